@@ -1,0 +1,104 @@
+"""Objects whose fields Python and kernels share, passed between them as one pointer."""
+
+import functools
+import inspect
+from typing import Any, ClassVar, Self, get_origin
+
+import numpy as np
+
+from streamlof.compiled.struct_type import WORDS_PER_ARRAY, StructType, struct_type
+
+_SCALAR_FORMATS = {bool: "q", int: "q", float: "d"}
+
+
+class Struct:
+    """A mutable record of the annotated fields: numbers, C-contiguous arrays and other structs.
+
+    Python owns the arrays and may replace one between calls, keeping its dtype. Kernels read and
+    write the numbers and the arrays' items, and call the methods marked `@step`. Unlike a
+    jitclass it can be cached; unlike a named tuple it costs the same to pass whatever it holds.
+
+    Fields named in `scratch` carry nothing that matters from one call to the next.
+    """
+
+    scratch: ClassVar[tuple[str, ...]] = ()
+    _offsets: ClassVar[dict[str, int]] = {}
+    _size: ClassVar[int] = 0
+
+    def __init_subclass__(cls) -> None:
+        cls._offsets = dict(cls._offsets)
+        for name, kind in inspect.get_annotations(cls).items():
+            if name not in cls._offsets and get_origin(kind) is not ClassVar:
+                cls._offsets[name] = cls._size
+                if kind in _SCALAR_FORMATS:
+                    setattr(cls, name, _Scalar(cls._size, kind))
+                cls._size += WORDS_PER_ARRAY if kind is np.ndarray else 1
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        words = np.zeros(cls._size, np.int64)
+        vars(self).update(_q=words.data, _d=words.view(np.float64).data, _address=_address(words))
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        words, offset = vars(self)["_q"], self._offsets[name]
+        if isinstance(value, np.ndarray):
+            value = np.require(value, requirements="CA")
+            for index, word in enumerate((_address(value), *value.shape), offset):
+                words[index] = word
+        elif isinstance(value, Struct):
+            words[offset] = vars(value)["_address"]
+        super().__setattr__(name, value)
+
+    @functools.cached_property
+    def _numba_type_(self) -> StructType:
+        kinds = tuple(_kind(getattr(self, name)) for name in self._offsets)
+        return struct_type(type(self), tuple(self._offsets.items()), kinds)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in self._offsets}
+        for name in self.scratch:
+            value = state.pop(name)
+            if isinstance(value, np.ndarray):
+                state[name] = (value.shape, value.dtype.str)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, np.zeros(*value) if name in self.scratch else value)
+
+    def fork(self) -> Self:
+        """The same state with scratch space of its own, for another thread to read."""
+        fork = self.__new__(type(self))
+        fork.__setstate__(
+            {
+                name: value.fork() if isinstance(value, Struct) else value
+                for name, value in self.__getstate__().items()
+            }
+        )
+        return fork
+
+
+class _Scalar:
+    """A number that lives in the struct's words, where kernels see it."""
+
+    def __init__(self, offset: int, kind: type) -> None:
+        self.offset = offset
+        self.kind = kind
+        self.words = "_" + _SCALAR_FORMATS[kind]
+
+    def __get__(self, struct: Struct | None, owner: type) -> Any:
+        return self if struct is None else self.kind(vars(struct)[self.words][self.offset])
+
+    def __set__(self, struct: Struct, value: Any) -> None:
+        vars(struct)[self.words][self.offset] = self.kind(value)
+
+
+def _address(array: np.ndarray) -> int:
+    return array.ctypes.data
+
+
+def _kind(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim
+    return value._numba_type_ if isinstance(value, Struct) else type(value)
