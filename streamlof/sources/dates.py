@@ -1,0 +1,83 @@
+"""Time fields that can be read in several ways, which only the whole column or the user settles."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+from streamlof.sources.block import InputError
+from streamlof.sources.options import Options
+from streamlof.sources.times import EPOCH, NUMERIC_DATE, full_year, parse_time
+
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+SPREADSHEET_DAYS = (32_874, 54_789)  # 1990 to 2050
+PACKED_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:(\d\d)(\d\d)(\d\d))?(?:\.0)?")
+
+
+class AmbiguousDates(InputError):
+    """No date seen so far says whether the day or the month comes first."""
+
+
+def choose_spelling(name: str, values: list, options: Options) -> str | None:
+    """How to read a time field that starts with these values; None if they speak for themselves."""
+    if dates := [value for value in values if NUMERIC_DATE.fullmatch(str(value))]:
+        if order := options.date_order or evident_order(dates):
+            return order
+        raise AmbiguousDates(
+            f"{dates[0]!r:.60} in {name!r} does not say which is the day and which the month: "
+            "give --date-order dmy, mdy or ymd"
+        )
+    numbers = [value for value in values if isinstance(value, int | float)]
+    if options.time_unit or not numbers:
+        return options.time_unit
+    if all(SPREADSHEET_DAYS[0] < number < SPREADSHEET_DAYS[1] for number in numbers):
+        raise InputError(
+            f"{numbers[0]} in {name!r} could be a spreadsheet's date or a count of seconds: "
+            "give --time-unit days or s"
+        )
+    return "packed" if all(PACKED_DATE.fullmatch(str(number)) for number in numbers) else None
+
+
+def evident_order(values: Iterable) -> str | None:
+    """The order that these dates prove, by a day above 12 in one place and none in the other.
+
+    A two-digit year could stand first as well, so it proves nothing about a date that starts
+    with it: 24/03/11 is a day of 2011 or of 2024.
+    """
+    dates = [match for value in values if (match := NUMERIC_DATE.fullmatch(str(value)))]
+    day_first = any(int(date[1]) > 12 for date in dates)
+    month_first = any(int(date[2]) > 12 for date in dates)
+    if day_first == month_first:
+        return None
+    if month_first:
+        return "mdy"
+    return "dmy" if any(len(date[3]) == 4 for date in dates) else None
+
+
+def respell(value: Any, spelling: str) -> Any:
+    """A time in that spelling, rewritten so that `parse_time` reads it. Others are left alone."""
+    if isinstance(value, str):
+        date = NUMERIC_DATE.fullmatch(value)
+        return _reorder(date, spelling) if date and set(spelling) == set("dmy") else value
+    if not isinstance(value, int | float) or not abs(value) < 1e15:
+        return value
+    if spelling == "days":
+        return _iso(SPREADSHEET_EPOCH, round(value * 86_400))
+    if spelling == "packed" and (date := PACKED_DATE.fullmatch(str(value))):
+        return "{}-{}-{}T{}:{}:{}".format(*date.groups("00"))
+    return value / 1000 if spelling == "ms" else value
+
+
+def _reorder(date: re.Match, order: str) -> str:
+    year, month, day = (date[order.index(part) + 1] for part in "ymd")
+    try:
+        return _iso(EPOCH, parse_time(f"{full_year(year)}-{month}-{day}{date[4]}"))
+    except ValueError:
+        raise ValueError(f"{date[0]!r:.60} is not a time in the order {order}") from None
+
+
+def _iso(origin: datetime, seconds: float) -> str:
+    try:
+        return (origin + timedelta(seconds=seconds)).isoformat()
+    except OverflowError:
+        raise ValueError("the time is out of range") from None

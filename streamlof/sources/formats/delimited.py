@@ -1,0 +1,154 @@
+"""CSV and its relatives."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS, BadLine, Block, InputError
+from streamlof.sources.fields import fold
+from streamlof.sources.formats.base import Format
+from streamlof.sources.formats.layout import Layout, split_line
+from streamlof.sources.lines import Lines
+from streamlof.sources.schema import NUMBER, Schema
+from streamlof.sources.table import Column, Table
+from streamlof.sources.values import MISSING, clean_text
+from streamlof.storable import storable
+
+MAX_ROW_LINES = 100
+BULK_LINES = 200  # from here on pyarrow's fixed cost is repaid
+SEPARATED_BY = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+
+
+@storable("sources.Delimited")
+class Delimited(Format):
+    """Rows of cells under a header, which may come again, as it does in files that were joined."""
+
+    def __init__(self, layout: Layout, known: list[str]) -> None:
+        self.delimiter = layout.delimiter
+        self.name = f"CSV with {SEPARATED_BY.get(self.delimiter, repr(self.delimiter))}"
+        self.commas_likely = self.delimiter == ";"
+        self.header = layout.names
+        self.names = _column_names(layout.names, known)
+        self.lines_above = layout.body
+        self.open_row: list[str] = []  # the lines of a row whose quotes have not closed yet
+
+    def parse(self, lines: Lines, schema: Schema, final: bool) -> Iterator[Block]:
+        above = min(self.lines_above, len(lines.texts))
+        start, texts = lines.start + above - len(self.open_row), self.open_row + lines.texts[above:]
+        self.lines_above -= above
+        self.open_row = []
+        if len(texts) >= BULK_LINES and (table := self._parse_in_bulk(texts, schema)):
+            yield Block(lines.path, table, range(start, start + len(texts)))
+        else:
+            yield from self._parse_by_row(Lines(lines.path, start, texts), final)
+
+    def _parse_by_row(self, lines: Lines, final: bool) -> Iterator[Block]:
+        rows: dict[int, list[str]] = {}
+        bad: list[BadLine] = []
+        header = _header_cells(self.header)
+        for number, cells in self._split(lines, final):
+            if cells is None:
+                bad.append(BadLine(lines.path, number, "a quote is not closed"))
+            elif not "".join(cells).strip():
+                continue
+            elif 2 * len(header.intersection(map(str.strip, cells))) > len(set(self.header)):
+                yield Block(lines.path, self._table(rows), list(rows), bad)
+                rows, bad, header = {}, [], _header_cells(cells)
+                self.header, self.names = cells, _column_names(cells, self.names)
+            elif self._fits(cells):
+                rows[number] = cells
+            else:
+                cause = f"{len(cells)} fields where the header has {len(self.names)}"
+                bad.append(BadLine(lines.path, number, cause))
+        yield Block(lines.path, self._table(rows), list(rows), bad)
+
+    def _split(self, lines: Lines, final: bool) -> Iterator[tuple[int, list[str] | None]]:
+        """Each row's first line and its cells. A stray quote spoils its own line and no other."""
+        position = 0
+        while position < len(lines.texts):
+            cells, length = split_line(lines.texts[position], self.delimiter), 1
+            if cells is None:
+                following = lines.texts[position : position + MAX_ROW_LINES]
+                cells, length = self._join_row(following)
+                if length > len(following) and len(following) < MAX_ROW_LINES and not final:
+                    self.open_row = following
+                    return
+            yield lines.start + position, cells
+            position += length if cells else 1
+
+    def _join_row(self, texts: list[str]) -> tuple[list[str] | None, int]:
+        """The cells of a row with line breaks in it, and how many lines it took to tell."""
+        ended = (f"{text}\n" for text in (*texts, ""))
+        reader = csv.reader(ended, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            return None, reader.line_num
+        return cells if self._fits(cells) else None, reader.line_num
+
+    def _fits(self, cells: list[str]) -> bool:
+        """Whether a row has the header's cells, apart from empty ones at the end of either."""
+        width = len(self.names)
+        return len(cells) == width or not "".join(cells[width:] + self.header[len(cells) :]).strip()
+
+    def _table(self, rows: dict[int, list[str]]) -> Table:
+        width = len(self.names)
+        even = (row if len(row) == width else (row + [""] * width)[:width] for row in rows.values())
+        columns = list(zip(*even, strict=True)) or [()] * width
+        return Table(dict(zip(self.names, map(list, columns), strict=True)))
+
+    def _parse_in_bulk(self, texts: list[str], schema: Schema) -> Table | None:
+        """The same table through pyarrow, if every line is a plain and complete row."""
+        import pyarrow as pa
+        from pyarrow import csv as arrow_csv
+
+        from streamlof.sources.formats.arrow import to_column
+
+        numeric = [name for name in self.names if schema.kinds.get((name,)) == NUMBER]
+        data = "\n".join(texts).encode()
+        irregular = self.delimiter == " " or split_line(texts[-1], self.delimiter) is None
+        if irregular or not numeric or (b'"' in data and b' "' in data):
+            return None
+        try:
+            table = arrow_csv.read_csv(
+                pa.py_buffer(data),
+                arrow_csv.ReadOptions(
+                    column_names=self.names, use_threads=False, block_size=len(data) + 1
+                ),
+                arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(self.names, pa.string())
+                    | dict.fromkeys(numeric, pa.float64()),
+                    null_values=list(MISSING),
+                    decimal_point=schema.decimal,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns: dict[str, Column] = {name: to_column(table[name]) for name in self.names}
+        maybe_blank = np.isnan([columns[name] for name in numeric]).all(axis=0)
+        bare = f'{self.delimiter}" \t'
+        if any(not texts[position].strip(bare) for position in np.flatnonzero(maybe_blank)):
+            return None
+        return Table(columns) if table.num_rows == len(texts) else None
+
+
+def _header_cells(header: list[str]) -> set[str]:
+    """The cells by which a header is known again, in any order or letter case."""
+    names = [cell.strip() for cell in header if not cell.strip().isdigit()]
+    return {spelling for name in names for spelling in (name, name.lower(), name.upper())} - {""}
+
+
+def _column_names(header: list[str], known: list[str]) -> list[str]:
+    """A distinct name for each column, spelled as it was in earlier files."""
+    if len(header) > MAX_FIELDS:
+        raise InputError(f"the header has {TOO_MANY_FIELDS}")
+    spellings = {fold(name): name for name in known} | {name: name for name in known}
+    names = [clean_text(cell) or f"column{number}" for number, cell in enumerate(header, 1)]
+    names = [spellings.get(name) or spellings.get(fold(name), name) for name in names]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"the header has {count} columns named {name!r:.60}")
+    return names

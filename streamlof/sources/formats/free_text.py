@@ -1,0 +1,127 @@
+"""Logs written for people: a time, perhaps a level and a component, and then a message."""
+
+import re
+from collections import Counter
+from datetime import UTC, datetime
+
+from streamlof.sources.formats.base import EventPerLine
+from streamlof.sources.table import Event
+from streamlof.sources.times import MONTHS, full_year
+from streamlof.storable import storable
+
+MONTH = f"(?i:{'|'.join(MONTHS)})"
+CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
+ZONE = r"(?:Z| UTC| ?[+-]\d\d:?\d\d)?"
+# `whole` is a time that stands as it is written; the other stamps are put together from parts.
+STAMPS = {
+    "iso": rf"(?P<whole>\d{{4}}[-/.]\d\d[-/.]\d\d[T _]{CLOCK}{ZONE})",
+    "ctime": rf"(?P<whole>(?:\w{{3}} )?{MONTH} +\d\d? {CLOCK} \d{{4}})",
+    "named": rf"(?P<whole>\d\d?[-/ ]{MONTH}[-/ ]\d{{4}}[ :]{CLOCK}{ZONE})",
+    "numeric": rf"(?P<whole>\d\d?[-/.]\d\d?[-/.]\d{{4}},? {CLOCK}(?: [AP]M)?)",
+    "syslog": rf"(?P<month>{MONTH}) +(?P<day>\d\d?) (?P<clock>{CLOCK})",
+    "log4j": rf"(?P<year>\d\d)/(?P<month>\d\d)/(?P<day>\d\d) (?P<clock>{CLOCK})(?= [A-Z]{{4,5}} )",
+    "short": rf"(?P<whole>\d\d?[-/.]\d\d?[-/.]\d\d {CLOCK})",
+    "hadoop": r"^(?P<year>\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d) (?P<clock>\d{6})",
+    "glog": rf"^(?P<level>[IWEF])(?P<month>[01]\d)(?P<day>[0-3]\d) (?P<clock>{CLOCK})",
+    "logcat": rf"^(?P<month>[01]\d)-(?P<day>[0-3]\d) (?P<clock>{CLOCK})",
+    "epoch": r"(?P<whole>1\d{9}(?:\d{3}|\.\d+)?)",
+}
+PATTERNS = {name: re.compile(rf"(?<![\w.]){stamp}(?!\d)\]?") for name, stamp in STAMPS.items()}
+STAMP_REACH = 120  # how far into a line its time may end
+PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?")
+SEVERITIES = ("EMERG", "ALERT", "CRIT", "ERROR", "WARNING", "NOTICE", "INFO", "DEBUG")
+LEVELS = "|".join((*SEVERITIES, "TRACE", "WARN", "ERR", "SEVERE", "CRITICAL", "FATAL", "PANIC"))
+LEVEL = re.compile(
+    rf"(?:(?:\d++|\[[^\]]*+\]|[-|:,]) ++){{0,3}}"
+    rf"(?:\[(?:\w+:)?((?i:{LEVELS})) *\]|({LEVELS})\b):?"
+)
+THREAD = r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]"
+COMPONENT = re.compile(
+    rf"(?:{THREAD} ++)?([A-Za-z][\w.$/-]*+)(?:\[\d+\])?(?::| +-+) |({THREAD}) - "
+)
+HOST_AND_PROGRAM = re.compile(r"([\w.-]++) ++([^\s\[:]++)(?:\[\d++\])?: ")
+SEPARATORS = " \t-|:,"
+
+
+@storable("sources.FreeText")
+class FreeText(EventPerLine):
+    """A line without a time, such as one of a stack trace, takes that of the line before it.
+
+    A stamp without a year is taken to be from the last twelve months, and later ones to be in
+    whichever year keeps them within six months of their predecessor.
+    """
+
+    name = "text log"
+    text = ("message",)
+
+    def __init__(self, head: list[str]) -> None:
+        self.stamp = usual_stamp(head)
+        self.time = "time" if self.stamp else None
+        now = datetime.now(UTC)
+        self.year, self.month = now.year, now.month - 5
+        self.last_time: str | None = None
+
+    def parse_line(self, text: str) -> Event:
+        event: Event = {}
+        if priority := PRIORITY.match(text):
+            event["level"] = SEVERITIES[int(priority[1]) % 8]
+            text = text[priority.end() :]
+        if self.stamp is None:
+            return event | _describe(text)
+        stamp = PATTERNS[self.stamp].search(text, 0, STAMP_REACH)
+        if stamp is None:
+            if self.last_time is None:
+                raise ValueError("the line has no time")
+            return {"time": self.last_time, "message": text}
+        parts = stamp.groupdict()
+        self.last_time = parts.get("whole") or self._assemble(parts)
+        if "level" in parts:
+            event["level"] = parts["level"]
+        before, after = text[: stamp.start()].rstrip("[ "), text[stamp.end() :].lstrip(SEPARATORS)
+        return {"time": self.last_time} | event | _describe(f"{before} {after}".lstrip())
+
+    def _assemble(self, parts: dict[str, str]) -> str:
+        month = MONTHS.get(parts["month"].lower()) or int(parts["month"])
+        if "year" in parts:
+            self.year = full_year(parts["year"])
+        elif abs(month - self.month) > 6:
+            self.year += 1 if month < self.month else -1
+        self.month = month
+        clock = parts["clock"]
+        if clock.isdigit():
+            clock = f"{clock[:2]}:{clock[2:4]}:{clock[4:]}"
+        return f"{self.year}-{month:02}-{parts['day']:0>2}T{clock}"
+
+
+def usual_stamp(head: list[str]) -> str | None:
+    """The kind of time stamp that comes first on most lines, if a quarter of them have it."""
+    votes: Counter[str] = Counter()
+    for text in head:
+        starts = {
+            name: match.start()
+            for name, pattern in PATTERNS.items()
+            if (match := pattern.search(text, 0, STAMP_REACH))
+        }
+        votes.update(sorted(starts, key=starts.__getitem__)[:1])
+    return next((name for name, count in votes.most_common(1) if 4 * count >= len(head)), None)
+
+
+def _describe(text: str) -> Event:
+    """The fields of what a line says besides its time."""
+    event: Event = {}
+    if level := LEVEL.match(text):
+        event["level"] = (level[1] or level[2]).upper()
+        text = text[level.end() :].lstrip(SEPARATORS)
+        if component := COMPONENT.match(text):
+            event["component"] = component[1] or _class_of(component[2])
+            text = text[component.end() :]
+    elif origin := HOST_AND_PROGRAM.match(text):
+        event["host"], event["component"] = origin.groups()
+        text = text[origin.end() :]
+    event["message"] = text
+    return event
+
+
+def _class_of(thread: str) -> str:
+    """The class in log4j's `[thread:Class@line]`."""
+    return thread[1:-1].rpartition(":")[2].partition("@")[0]

@@ -1,0 +1,132 @@
+"""Finding the table in the first lines of a file: its delimiter, and its header among titles."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from streamlof.sources.times import is_time
+from streamlof.sources.values import clean_text, is_missing, is_number, mostly_numbers
+
+DELIMITERS = "\t;,| "
+EXCEL_DELIMITER = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+MAX_NAME_LENGTH = 200
+
+Rows = dict[int, list[str]]  # the cells of the lines that have any, by position
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    names: list[str]
+    body: int  # the position of the first line below the header; 0 if there is no header
+    fit: float  # the share of the lines from there on that have the table's width
+
+
+def find_layout(head: list[str], delimiters: str = DELIMITERS) -> Layout | None:
+    """The table that most of these lines belong to, if there is one."""
+    if declared := EXCEL_DELIMITER.fullmatch(head[0].strip()):
+        head, delimiters = ["", *head[1:]], declared[1]
+    layouts = [_layout(_rows(head, delimiter), delimiter) for delimiter in delimiters]
+    fitting = [layout for layout in layouts if layout and layout.fit > 0.5]
+    return max(fitting, key=_plausibility, default=None)
+
+
+def header_first(head: list[str], delimiters: str = DELIMITERS) -> Layout:
+    """The table that the first line is the header of, whatever follows it."""
+    position, text = next((at, text) for at, text in enumerate(head) if text.strip())
+    splits = {delimiter: split_line(text, delimiter) or [text] for delimiter in delimiters}
+    splits.pop(" ", None)
+    delimiter = max(splits, key=lambda delimiter: len(splits[delimiter]))
+    return Layout(delimiter, splits[delimiter], position + 1, 0.0)
+
+
+def split_line(text: str, delimiter: str) -> list[str] | None:
+    """The cells of a line, or None if it ends inside quotes."""
+    if '"' not in text:
+        return text.split(None if delimiter == " " else delimiter)
+    reader = csv.reader((text, ""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    return cells if reader.line_num == 1 else None
+
+
+def _plausibility(layout: Layout) -> tuple:
+    return layout.body > 0, len(layout.names) > 1, round(layout.fit, 1), layout.delimiter != " "
+
+
+def _rows(head: list[str], delimiter: str) -> Rows:
+    cells = (list(map(clean_text, split_line(text, delimiter) or ())) for text in head)
+    return {position: row for position, row in enumerate(cells) if any(row)}
+
+
+def _layout(rows: Rows, delimiter: str) -> Layout | None:
+    uncommented = [row for row in rows.values() if not row[0].startswith("#")]
+    if not uncommented:
+        return None
+    widths = Counter(map(len, uncommented))
+    width = max(widths, key=lambda width: (widths[width], width))
+    full = {position: row for position, row in rows.items() if len(row) == width}
+    columns = list(zip(*list(full.values())[len(full) > 1 :], strict=True))
+    numbers = sum(map(mostly_numbers, columns))
+    if (width == 1 or delimiter == " ") and 2 * numbers <= width:
+        return None
+    header = _header(rows, full, columns)
+    if header is None:
+        if not numbers or len(uncommented[0]) != width or _is_prose(columns):
+            return None
+        names = [f"column{number}" for number in range(1, width + 1)]
+        return Layout(delimiter, names, 0, len(full) / len(uncommented))
+    below = [position in full for position in rows if position >= header]
+    return Layout(delimiter, rows[header], header + 1, sum(below) / len(below))
+
+
+def _header(rows: Rows, full: Rows, columns: list[tuple[str, ...]]) -> int | None:
+    """The row with the most names among those above the data.
+
+    Of equals it is the first in the last paragraph: details of an export stand apart above a
+    header, while units or a bad row follow it directly.
+    """
+    first = min(full)
+    if len(columns) > 1 and full[first] == [str(number) for number in range(len(columns))]:
+        return first  # pandas names the columns of an array so
+    typed = [at for at, column in enumerate(columns) if _mostly_data(column)]
+    above = list(takewhile(lambda position: not _is_data(full[position], typed), full))
+    if not typed:
+        above = [at for at in above if 2 * _count_names(full[at]) > len(columns)][:1]
+        if above and not all(map(is_name, filter(None, full[above[0]]))):
+            return None
+    paragraph = {at: sum(line not in rows for line in range(at)) for at in above}
+    return max(above, key=lambda at: (_count_names(full[at]), paragraph[at]), default=None)
+
+
+def is_name(cell: str) -> bool:
+    """Whether a cell reads more like the name of a column than like part of a sentence."""
+    return len(cell) <= MAX_NAME_LENGTH and len(cell.split()) <= 4 and not re.search(r"\d:\d", cell)
+
+
+def _count_names(row: list[str]) -> int:
+    return len(set(row) - {""})
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_time(cell)
+
+
+def _mostly_data(column: Sequence[str]) -> bool:
+    present = [cell for cell in column if not is_missing(cell)]
+    return 2 * sum(map(_is_value, present)) >= len(present) > 0
+
+
+def _is_data(row: list[str], typed: list[int]) -> bool:
+    """Whether a row has values, rather than words, in the columns of numbers and times."""
+    present = [row[at] for at in typed if not is_missing(row[at])]
+    is_detail = 2 * sum(map(bool, row)) < len(row) and not _is_value(row[0])
+    return _mostly_data(present) and not is_detail
+
+
+def _is_prose(columns: list[tuple[str, ...]]) -> bool:
+    return any(len(cell.split()) > 4 for column in columns for cell in column)

@@ -1,0 +1,56 @@
+"""logfmt: `name=value` pairs with spaces between them."""
+
+import re
+
+from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.sources.formats.base import EventPerLine
+from streamlof.sources.table import Event
+from streamlof.storable import storable
+
+PAIR = re.compile(r'([^\s="]++)(?:(=)(?:"((?:[^"\\]++|\\.)*+)"|([^\s"]\S*+|)))?(?:\s++|$)|(.+)')
+ESCAPE = re.compile(r"\\(.)")
+ESCAPED = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
+PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
+SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+DURATION_PART = re.compile(rf"(\d++(?:\.\d++)?)({'|'.join(SECONDS)})")
+DURATION = re.compile(f"(?:{DURATION_PART.pattern})+")
+
+
+@storable("sources.Logfmt")
+class Logfmt(EventPerLine):
+    """A name alone is true, and a duration such as 1m30s or 12ms is a number of seconds."""
+
+    name = "logfmt"
+
+    def parse_line(self, text: str) -> Event:
+        pairs = PAIR.findall(text)
+        if len(pairs) > MAX_FIELDS:
+            raise ValueError(TOO_MANY_FIELDS)
+        event: Event = {}
+        flags = 0
+        for name, equals, quoted, bare, rest in pairs:
+            if rest:
+                raise ValueError(f"not a name=value pair: {rest!r:.60}")
+            if equals:
+                event[name] = _unescape(quoted) if quoted else _bare_value(bare)
+            else:
+                event[name] = True
+                flags += 1
+        if 2 * flags >= len(pairs):
+            raise ValueError("not name=value pairs")
+        return event
+
+    def accepts(self, text: str) -> bool:
+        return bool(re.match(r"\s*[\w.@/-]+=", text)) and super().accepts(text)
+
+
+def _unescape(text: str) -> str:
+    return ESCAPE.sub(lambda escape: ESCAPED.get(escape[1], escape[0]), text)
+
+
+def _bare_value(text: str) -> str | float:
+    if number := PLAIN_NUMBER.fullmatch(text):
+        return float(text) if number[1] else int(text)
+    if DURATION.fullmatch(text):
+        return sum(float(count) * SECONDS[unit] for count, unit in DURATION_PART.findall(text))
+    return text

@@ -1,0 +1,27 @@
+"""What the user has said about the input."""
+
+from dataclasses import dataclass
+
+from streamlof.storable import storable
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "access", "logfmt", "text")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+TIME_UNITS = ("days", "s", "ms")
+DECIMAL_MARKS = (".", ",")
+
+
+@storable("sources.Options")
+@dataclass
+class Options:
+    """Each is recognised from the content, or asked about, when it is None.
+
+    `format` is one of `FORMATS`, or an Apache or nginx log format. `time` names the time field,
+    and `text` the fields that stay text even when they hold digits.
+    """
+
+    format: str | None = None
+    time: str | None = None
+    text: tuple[str, ...] = ()
+    date_order: str | None = None
+    time_unit: str | None = None
+    decimal: str | None = None

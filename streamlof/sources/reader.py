@@ -1,0 +1,167 @@
+"""Reading files from start to end, one after another."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block, InputError
+from streamlof.sources.dates import AmbiguousDates, evident_order
+from streamlof.sources.fields import resolve, values_by_route
+from streamlof.sources.files import (
+    CHUNK_BYTES,
+    PARQUET_MAGIC,
+    STDIN,
+    OpenFile,
+    display_name,
+    naming,
+    open_file,
+    seekable,
+)
+from streamlof.sources.lines import detect_encoding
+from streamlof.sources.options import Options
+from streamlof.sources.parser import HEAD_LINES, Parser
+from streamlof.sources.schema import Hints, Schema
+
+PathLike = str | os.PathLike
+HOPELESS_BAD_ROWS = 10_000
+HOPELESS_BYTES = 64 * MAX_LINE_LENGTH
+
+
+def read(
+    paths: PathLike | Iterable[PathLike],
+    format: str | None = None,
+    time: str | None = None,
+    text: Iterable[str] = (),
+    date_order: str | None = None,
+    time_unit: str | None = None,
+    decimal: str | None = None,
+) -> "Reader":
+    """Open files, or "-" for standard input, as one stream of events. See `Options`."""
+    names = [os.fspath(path) for path in ([paths] if isinstance(paths, PathLike) else paths)]
+    options = Options(format, time, tuple(text), date_order, time_unit, decimal)
+    try:
+        return Reader(names, options)
+    except AmbiguousDates:
+        if order := find_date_order(names, options):
+            return Reader(names, replace(options, date_order=order))
+        raise
+
+
+def find_date_order(paths: list[str], options: Options) -> str | None:
+    """The order that a later date proves, if the files can be read twice."""
+    if options.time is None or not all(path != STDIN and Path(path).is_file() for path in paths):
+        return None
+    reader = Reader(paths, replace(options, time=None))
+    name = reader.resolve(options.time)
+    for block in reader:
+        for route, values in values_by_route([block]).items():
+            if ".".join(route) == name and (order := evident_order(values)):
+                return order
+    return None
+
+
+class Reader:
+    """The blocks of events in some files, to be iterated once.
+
+    `size` and `done` count the bytes of the files as they are stored; `size` is None for a pipe.
+    """
+
+    def __init__(self, paths: list[str], options: Options) -> None:
+        self.schema = Schema(options)
+        self.format = ""
+        self.size = _total_size(paths)
+        self.done = 0
+        self._rest = self._read_all(paths)
+        self._first: list[Block] = []
+        for block in self._rest:
+            self._first.append(block)
+            if block.lines:
+                break
+
+    @property
+    def time(self) -> str | None:
+        """The time field: the one that was named, or else the format's own."""
+        return self.schema.time
+
+    def resolve(self, name: str) -> str:
+        """The field that `name` means, or an InputError that suggests the nearest."""
+        with suppress(InputError):
+            return resolve(name, self.schema.names)
+        return resolve(name, [".".join(route) for route in values_by_route(self._first)])
+
+    def __iter__(self) -> Iterator[Block]:
+        return chain(self._first, self._rest)
+
+    def _read_all(self, paths: list[str]) -> Iterator[Block]:
+        events = 0
+        for path in paths:
+            with naming(path), open_file(path) as file:
+                before = self.done
+                for block in _refuse_mostly_bad(self._read(display_name(path), file)):
+                    events += len(block.lines)
+                    if file.stored.seekable():
+                        self.done = before + file.stored.tell()
+                    yield block
+                self.done = before + (_total_size([path]) or 0)
+        if not events:
+            raise InputError(f"{', '.join(map(display_name, paths))}: empty, with no events")
+
+    def _read(self, name: str, file: OpenFile) -> Iterator[Block]:
+        start = file.content.peek(len(PARQUET_MAGIC))
+        if self.schema.options.format == "parquet" or start.startswith(PARQUET_MAGIC):
+            return self._read_parquet(name, file)
+        return self._read_lines(name, file)
+
+    def _read_lines(self, name: str, file: OpenFile) -> Iterator[Block]:
+        data = file.content.read(CHUNK_BYTES)
+        parser = Parser(self.schema, name, detect_encoding(data))
+        unproductive = 0
+        while True:
+            blocks = parser.feed(data, final=not data)
+            self.format = parser.format.name if parser.format else self.format
+            yield from blocks
+            if not data:
+                return
+            unproductive = 0 if blocks else unproductive + len(data)
+            if unproductive > HOPELESS_BYTES and len(parser.splitter.unfinished) > MAX_LINE_LENGTH:
+                line = parser.splitter.count + 1
+                raise InputError(f"line {line} is longer than {MAX_LINE_LENGTH:,} characters")
+            data = file.content.read(CHUNK_BYTES)
+
+    def _read_parquet(self, name: str, file: OpenFile) -> Iterator[Block]:
+        from streamlof.sources.formats.parquet import read_parquet
+
+        self.format = "Parquet"
+        with seekable(file) as source:
+            for block in read_parquet(name, source, self.schema.options.text):
+                if block.lines[0] == 1:
+                    head = Block(name, block.events[:HEAD_LINES])
+                    self.schema.learn(values_by_route([head]), Hints())
+                yield self.schema.convert(block)
+
+
+def _total_size(paths: list[str]) -> int | None:
+    total: int | None = 0
+    for path in paths:
+        with naming(path):
+            size = None if path == STDIN else Path(path).stat().st_size
+        total = total + size if total is not None and size and Path(path).is_file() else None
+    return total
+
+
+def _refuse_mostly_bad(blocks: Iterable[Block]) -> Iterator[Block]:
+    good = bad = 0
+    first: BadLine | None = None
+    for block in blocks:
+        good, bad = good + len(block.lines), bad + len(block.bad)
+        first = first or next(iter(block.bad), None)
+        if bad > max(good, HOPELESS_BAD_ROWS):
+            break
+        yield block
+    if first and bad > good:
+        raise InputError(
+            f"{bad:,} of {good + bad:,} rows are bad, starting at line {first.line}: {first.cause}"
+        )

@@ -1,0 +1,74 @@
+"""Telling a file's format from its first lines."""
+
+import re
+
+from streamlof.sources.block import InputError
+from streamlof.sources.formats.access import DIRECTIVE, USUAL_LAYOUTS, AccessLog
+from streamlof.sources.formats.base import Format
+from streamlof.sources.formats.delimited import Delimited
+from streamlof.sources.formats.free_text import FreeText, usual_stamp
+from streamlof.sources.formats.json_lines import JsonLines
+from streamlof.sources.formats.layout import DELIMITERS, find_layout, header_first, is_name
+from streamlof.sources.formats.logfmt import Logfmt
+from streamlof.sources.options import FORMATS
+
+CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+JSON_START = re.compile(r'\s*(?:\[\s*)?(?:\{\s*(?:["\'}]|$)|\[$|$)')
+
+
+def choose_format(name: str | None, head: list[str], known: list[str]) -> Format:
+    """The format with this name, or the one that the lines are in. One of them is not blank.
+
+    `known` are the fields of earlier files, whose spelling a header adopts.
+    """
+    texts = [text for text in head if text.strip()]
+    match name:
+        case None:
+            return _recognise(head, texts, known)
+        case "csv" | "tsv":
+            delimiters = "\t" if name == "tsv" else DELIMITERS
+            return Delimited(find_layout(head, delimiters) or header_first(head, delimiters), known)
+        case "jsonl" | "json":
+            return JsonLines()
+        case "logfmt":
+            return Logfmt()
+        case "text" | "syslog":
+            return FreeText(texts)
+        case "access" | "common" | "combined":
+            return _best_access_log(texts)
+    if DIRECTIVE.search(name):
+        return AccessLog(name)
+    raise InputError(
+        f"the format {name!r} is neither an Apache or nginx log format "
+        f"nor one of {', '.join(FORMATS)}"
+    )
+
+
+def _recognise(head: list[str], texts: list[str], known: list[str]) -> Format:
+    """The format that most lines fit; failing that, one that some fit, whose bad rows will show.
+
+    Any line is free text, so that comes last: a damaged table must not pass for it.
+    """
+    if 20 * len(CONTROL.findall(sample := "".join(texts))) > len(sample):
+        raise InputError("it is not text; save a spreadsheet as CSV, and unpack an archive first")
+    candidates = (JsonLines(), _best_access_log(texts), Logfmt())
+    counts = {candidate: sum(map(candidate.accepts, texts)) for candidate in candidates}
+    best = max(candidates, key=counts.__getitem__)
+    if 2 * counts[best] >= len(texts):
+        return best
+    if JSON_START.match(texts[0]):
+        if not counts[candidates[0]]:
+            raise InputError("it is not JSON with one object on each line; `jq -c` writes that")
+        return JsonLines()
+    if layout := find_layout(head):
+        return Delimited(layout, known)
+    if counts[best] and (best is candidates[1] or not usual_stamp(texts)):
+        return best
+    layout = header_first(head)
+    if len(layout.names) > 1 and all(map(is_name, layout.names)):
+        return Delimited(layout, known)
+    return FreeText(texts)
+
+
+def _best_access_log(texts: list[str]) -> AccessLog:
+    return max(map(AccessLog, USUAL_LAYOUTS), key=lambda log: sum(map(log.accepts, texts)))

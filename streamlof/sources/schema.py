@@ -1,0 +1,178 @@
+"""Which fields hold numbers, decided once from the first rows and then held to."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from streamlof.sources.block import Block, InputError
+from streamlof.sources.dates import choose_spelling, respell
+from streamlof.sources.fields import Route, fold, holders, resolve
+from streamlof.sources.options import Options
+from streamlof.sources.table import Column, Event, Table, as_list
+from streamlof.sources.values import (
+    MISSING,
+    clean_text,
+    is_missing,
+    is_number,
+    mostly_numbers,
+    parse_number,
+)
+from streamlof.storable import storable
+
+NUMBER, TEXT, VERBATIM, UNDECIDED = "number", "text", "verbatim", "undecided"
+NUMBER_TYPES = {float, int, type(None)}
+
+
+class Hints:
+    """What a format knows about its fields before any value is seen."""
+
+    time: str | None = None  # the field in which the format itself puts the time
+    text: tuple[str, ...] = ()  # the fields that are text even when they hold digits
+    commas_likely = False  # whether a decimal comma is as likely as a point
+
+
+@storable("sources.Schema")
+class Schema:
+    """The kind of each field, the decimal mark and the spelling of times, for one stream.
+
+    Text in a number field is a bad row. A verbatim field is text that is never a missing value,
+    such as the key "NA". A field without a value in the first rows is read value by value.
+    """
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.kinds: dict[Route, str] = {}
+        self.decimal = "."
+        self.time: str | None = None
+        self.time_spelling: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [".".join(route) for route in self.kinds]
+
+    def learn(self, sample: dict[Route, list], hints: Hints) -> None:
+        """Settle the fields of a file's first rows. What an earlier file settled stands."""
+        verbatim = set(map(fold, self.options.text + hints.text))
+        for route, values in sample.items():
+            if self.kinds.get(route, UNDECIDED) == UNDECIDED:
+                is_verbatim = fold(".".join(route)) in verbatim
+                self.kinds[route] = VERBATIM if is_verbatim else _kind_of(values)
+        numbers = {route: sample[route] for route in sample if self.kinds[route] == NUMBER}
+        self.decimal = self.options.decimal or _decimal_mark(numbers, hints.commas_likely)
+        if time := self.options.time or hints.time:
+            self.time = resolve(time, self.names)
+            self._learn_time(self.time, sample)
+
+    def convert(self, block: Block) -> Block:
+        """Give a block's values their types, and skip the rows in which one does not fit."""
+        causes: dict[int, str] = {}
+        if isinstance(block.events, Table):
+            columns = block.events.columns
+            for name, column in columns.items():
+                columns[name] = self._convert_column(name, column, causes)
+        else:
+            for route in self.kinds:
+                self._convert_field(route, holders(block.events, route), causes)
+        block.skip(causes)
+        return block
+
+    def _learn_time(self, name: str, sample: dict[Route, list]) -> None:
+        for route, values in sample.items():
+            if ".".join(route) == name:
+                times, _ = _convert_each(values, partial(self._convert_value, self.kinds[route]))
+                self.time_spelling = choose_spelling(name, times, self.options)
+
+    def _convert_column(self, name: str, column: Column, causes: dict[int, str]) -> Column:
+        route = (name,)
+        respelled = name == self.time and self.time_spelling
+        if isinstance(column, np.ndarray) and not respelled:
+            return column
+        if respelled or self.kinds.get(route) != NUMBER:
+            return self._convert_values(route, as_list(column), causes)
+        if self.decimal == ".":
+            with suppress(TypeError, ValueError):
+                if "_" not in "".join(column):
+                    return np.fromiter(map(float, column), np.float64, len(column))
+        return np.array(self._convert_values(route, as_list(column), causes), np.float64)
+
+    def _convert_field(self, route: Route, events: list[Event], causes: dict[int, str]) -> None:
+        name = route[-1]
+        values = [event.get(name) for event in events]
+        converted = self._convert_values(route, values, causes)
+        if converted != values:
+            for event, value in zip(events, converted, strict=True):
+                if name in event:
+                    event[name] = value
+
+    def _convert_values(self, route: Route, values: list, causes: dict[int, str]) -> list:
+        name, kind = ".".join(route), self.kinds.get(route, UNDECIDED)
+        errors: dict[int, str] = {}
+        if not NUMBER_TYPES.issuperset(map(type, values)):
+            values, errors = _convert_each(values, partial(self._convert_value, kind))
+        if name == self.time and self.time_spelling:
+            values, more = _convert_each(values, partial(respell, spelling=self.time_spelling))
+            errors |= more
+        for position, error in errors.items():
+            causes.setdefault(position, f"{name!r:.60}: {error}")
+        return values
+
+    def _convert_value(self, kind: str, value: Any) -> Any:
+        if not isinstance(value, str):
+            if kind == NUMBER and isinstance(value, list | dict):
+                raise ValueError(f"{value!r:.60} is not a number")
+            return value
+        text = clean_text(value)
+        if kind == VERBATIM:
+            return text or None
+        if text in MISSING:
+            return None
+        if kind == TEXT:
+            return text
+        number = parse_number(text, self.decimal)
+        if number is None and kind == NUMBER:
+            mark = f" with the decimal mark {self.decimal!r}" if is_number(text) else ""
+            raise ValueError(f"{text!r:.60} is not a number{mark}")
+        return text if number is None else number
+
+
+def _convert_each(values: list, convert: Callable[[Any], Any]) -> tuple[list, dict[int, str]]:
+    """The converted values, with None and a cause for each that is refused."""
+    with suppress(TypeError, ValueError):
+        distinct = set(values)
+        if {str, type(None)}.issuperset(map(type, distinct)):
+            table = {value: convert(value) for value in distinct}
+            return list(map(table.__getitem__, values)), {}
+    converted, errors = [], {}
+    for position, value in enumerate(values):
+        try:
+            converted.append(convert(value))
+        except ValueError as error:
+            converted.append(None)
+            errors[position] = str(error)
+    return converted, errors
+
+
+def _kind_of(values: list) -> str:
+    if all(map(is_missing, values)):
+        return UNDECIDED
+    return NUMBER if mostly_numbers(values) else TEXT
+
+
+def _decimal_mark(numbers: dict[Route, list], commas_likely: bool) -> str:
+    """The mark that most numbers need. 1,234 could be read with either, and so could 1.234."""
+    votes: Counter[str] = Counter()
+    doubt = None
+    for route, values in numbers.items():
+        for text in (value for value in values if isinstance(value, str) and not is_missing(value)):
+            with_point, with_comma = parse_number(text, "."), parse_number(text, ",")
+            if (with_point is None) != (with_comma is None):
+                votes["," if with_point is None else "."] += 1
+            elif with_point != with_comma and (commas_likely or "," in text):
+                doubt = doubt or f"{text!r} in {'.'.join(route)!r}"
+    if doubt and not votes:
+        raise InputError(f"{doubt} could have decimals or thousands: give --decimal . or ,")
+    return "," if votes[","] > votes["."] else "."

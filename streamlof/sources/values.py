@@ -1,0 +1,63 @@
+"""Numbers, text and missing values as people write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+MISSING = frozenset(
+    spelling
+    for word in ("", "-", "--", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "Null", "None", r"\N")
+    for spelling in (word, word.lower(), word.upper())
+)
+PADDING = " \t\n\0\xa0\u202f\u3000"
+UNIT_SIGNS = " $€£¥%"
+NUMBER = {
+    mark: re.compile(
+        rf"(?:(?:[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][+-]?\d+)?"
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+NEGATIVE = re.compile(r"[-\u2212](.+)|\((.+)\)|(.+)-")
+
+
+def clean_text(text: str) -> str:
+    """Text without padding, and with each accent spelled one way."""
+    return unicodedata.normalize("NFC", text.strip(PADDING))
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    """The number that text spells with this decimal mark, or None if it spells none.
+
+    >>> parse_number("1.234,5", ","), parse_number("($1,234.50)", "."), parse_number("1,5", ".")
+    (1234.5, -1234.5, None)
+    """
+    if decimal == "." and "_" not in text:
+        try:
+            return float(text)
+        except ValueError:
+            pass
+    digits = unicodedata.normalize("NFKC", text).strip(PADDING + UNIT_SIGNS).removeprefix("+")
+    sign = 1
+    if negative := NEGATIVE.fullmatch(digits):
+        sign, digits = -1, "".join(negative.groups("")).strip(UNIT_SIGNS)
+    if not NUMBER[decimal].fullmatch(digits):
+        return None
+    return sign * float(re.sub(rf"[^\deE{decimal}+-]", "", digits).replace(",", "."))
+
+
+def is_number(value: object) -> bool:
+    """Whether a value is a number, or text that spells one with either decimal mark."""
+    if isinstance(value, str):
+        return any(parse_number(value, mark) is not None for mark in NUMBER)
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip(PADDING) in MISSING)
+
+
+def mostly_numbers(values: Iterable) -> bool:
+    """Whether at least half of the values that are present are numbers, and one is."""
+    verdicts = [is_number(value) for value in values if not is_missing(value)]
+    return 2 * sum(verdicts) >= len(verdicts) > 0
