@@ -1,0 +1,1 @@
+"""From raw events to the rows of numbers that a detector scores."""

@@ -1,0 +1,62 @@
+"""Raw events as flat fields, and the limits on their shape."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+Event = Mapping[Any, Any]
+
+MAX_DEPTH = 64
+MAX_FIELDS = 10_000
+MAX_MAGNITUDE = 1e100
+
+_SCALARS = frozenset({float, int, str, bool, type(None)})
+
+
+class BadEvent(ValueError):
+    """An event that cannot be scored. The monitor is as it was before it."""
+
+
+def flatten(event: Event) -> Event:
+    """The event's fields under dotted names, with numpy scalars as Python's.
+
+    >>> flatten({"http": {"status": 200}, "load": [0.5, 0.7]})
+    {'http.status': 200, 'load.0': 0.5, 'load.1': 0.7}
+    """
+    if type(event) is dict:
+        if len(event) <= MAX_FIELDS and _SCALARS.issuperset(map(type, event.values())):
+            return event
+    elif not isinstance(event, Mapping):
+        raise BadEvent(f"an event is a mapping of fields, not {type(event).__name__}")
+    flat: dict[Any, Any] = {}
+    _gather(event.items(), flat, depth=1)
+    return flat
+
+
+def _gather(fields: Iterable[tuple[Any, Any]], flat: dict[Any, Any], depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise BadEvent(f"the event is nested more than {MAX_DEPTH} levels deep")
+    for name, value in fields:
+        if type(value) not in _SCALARS:
+            if isinstance(value, np.datetime64):
+                value = value.astype("datetime64[us]")
+            if isinstance(value, np.generic | np.ndarray):
+                value = value.tolist()
+            if isinstance(value, Mapping | list | tuple):
+                parts = value.items() if isinstance(value, Mapping) else enumerate(value)
+                _gather(((f"{name}.{part}", inner) for part, inner in parts), flat, depth + 1)
+                continue
+        if name in flat:
+            raise BadEvent(f"two fields are both named {name!r} once nested fields are flattened")
+        if len(flat) == MAX_FIELDS:
+            raise BadEvent(f"the event has more than {MAX_FIELDS:,} fields")
+        flat[name] = value
+
+
+def is_missing(value: object) -> bool:
+    """Whether a value says nothing: None, empty text, NaN, or pandas' NaT or NA."""
+    try:
+        return bool(value is None or value == "" or value != value)
+    except TypeError:  # NA refuses to be true or false
+        return True

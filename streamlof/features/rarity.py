@@ -1,0 +1,75 @@
+"""How rare each value of a category has lately been, in bounded memory."""
+
+import math
+import zlib
+
+from streamlof.storable import storable
+
+MAX_VALUES = 512
+MAX_CHARACTERS = 96
+MEMORY = 20_000  # events counted before every count is halved
+_LEVELS = MEMORY.bit_length() + 1
+_FEW = 32  # values that must be seen before a lack of repeats means anything
+
+
+@storable("Rarity")
+class Rarity:
+    """Counts of recent values, which turn each new one into a number.
+
+    The rarity of a value is -log10 of the share of recent events whose value was about as rare or
+    rarer. Values that are equally common all get 0, however many there are, and so does a new value
+    in a field where most are new. For a value never seen before, the figure is doubled.
+
+    >>> rarity = Rarity()
+    >>> [rarity.observe(method) for method in ["GET", "POST"] * 500][-2:]
+    [0.0, 0.0]
+    >>> round(rarity.observe("TRACE"), 1), round(rarity.observe("TRACE"), 1)
+    (6.0, 2.7)
+    """
+
+    def __init__(self) -> None:
+        self.counts: dict[str, int] = {}
+        # events[n] totals the counts of n binary digits; events[0] those of forgotten values.
+        self.events = [0] * _LEVELS
+        self.total = 0
+        self.commonest = ""
+
+    @property
+    def never_repeats(self) -> bool:
+        return self.total >= _FEW and self.events[0] + self.events[1] == self.total
+
+    def observe(self, value: str) -> float:
+        """The rarity of a value, which is then counted."""
+        if len(value) > MAX_CHARACTERS:
+            value = _abbreviate(value)
+        count = self.counts.get(value, 0)
+        level = count.bit_length()
+        rarity = math.log10((self.total + 1) / (sum(self.events[: max(level, 2) + 2]) + 1))
+        if self.total >= MEMORY:
+            self._rebuild({value: count // 2 for value, count in self.counts.items()}, halved=True)
+        elif not count and len(self.counts) == MAX_VALUES:
+            ranked = sorted(self.counts.items(), key=lambda entry: entry[1])
+            self._rebuild(dict(ranked[MAX_VALUES // 2 :]), halved=False)
+        self._count(value)
+        return rarity if count else 2 * rarity
+
+    def _count(self, value: str) -> None:
+        count = self.counts[value] = self.counts.get(value, 0) + 1
+        self.events[(count - 1).bit_length()] -= count - 1
+        self.events[count.bit_length()] += count
+        self.total += 1
+        if count > self.counts.get(self.commonest, 0):
+            self.commonest = value
+
+    def _rebuild(self, counts: dict[str, int], halved: bool) -> None:
+        self.counts = {value: count for value, count in counts.items() if count}
+        self.total //= 2 if halved else 1
+        self.events = [0] * _LEVELS
+        for count in self.counts.values():
+            self.events[count.bit_length()] += count
+        self.events[0] = self.total - sum(self.events)
+
+
+def _abbreviate(value: str) -> str:
+    checksum = zlib.crc32(value.encode(errors="replace"))
+    return f"{value[:MAX_CHARACTERS]}... {checksum:08x}"

@@ -1,0 +1,7 @@
+"""From raw events to alerts: a model for each key, severities, incidents and their causes."""
+
+from streamlof.features.events import BadEvent
+from streamlof.monitor.monitor import Monitor
+from streamlof.monitor.results import Alert, Cause, Counts, Result, Results
+
+__all__ = ["Alert", "BadEvent", "Cause", "Counts", "Monitor", "Result", "Results"]

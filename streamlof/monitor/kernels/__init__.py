@@ -1,0 +1,1 @@
+"""The compiled part of the monitor: from scores and readings to severity and incidents."""

@@ -1,0 +1,60 @@
+"""The models of the most recently seen keys, within bounds on their number and memory."""
+
+from collections import OrderedDict
+from typing import Any
+
+from streamlof.features.events import BadEvent, is_missing
+from streamlof.monitor.model import Model
+from streamlof.storable import storable
+
+MAX_KEY_CHARACTERS = 1_000
+
+
+def as_key(value: Any, field: str) -> str | int | float:
+    """A key that can be saved, and that is the same from a dict or a column of floats."""
+    if is_missing(value):
+        raise BadEvent(f"the key field {field!r} is missing")
+    if isinstance(value, int | float):
+        return int(value) if value % 1 == 0 else float(value)
+    if len(key := str(value)) > MAX_KEY_CHARACTERS:
+        raise BadEvent(f"the key field {field!r} is longer than {MAX_KEY_CHARACTERS:,} characters")
+    return key
+
+
+@storable("Keys")
+class Keys:
+    """Memory is estimated rather than measured, so that a replay evicts the same keys."""
+
+    def __init__(self, max_keys: int, max_memory: int) -> None:
+        self.max_keys = max_keys
+        self.max_memory = max_memory
+        self.models: OrderedDict[Any, Model] = OrderedDict()  # the idlest first
+        self.footprints: dict[Any, int] = {}
+        self.memory = 0
+        self.evicted = 0
+
+    def touch(self, key: Any, model: Model) -> None:
+        """Note that a key's model has learned, and evict the idlest others to make room."""
+        self.models[key] = model
+        self.models.move_to_end(key)
+        footprint = model.footprint(model.encoder.count)
+        self.memory += footprint - self.footprints.get(key, 0)
+        self.footprints[key] = footprint
+        while len(self.models) > (self.max_keys if self.memory <= self.max_memory else 1):
+            idlest, _ = self.models.popitem(last=False)
+            self.memory -= self.footprints.pop(idlest)
+            self.evicted += 1
+
+    def has_room(self, events: dict[Any, int]) -> bool:
+        """Whether known keys can learn this many more events each without an eviction."""
+        growth = sum(
+            self.models[key].footprint(self.models[key].encoder.count + more) - self.footprints[key]
+            for key, more in events.items()
+        )
+        return len(self.models) == 1 or self.memory + growth <= self.max_memory
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"models": dict(self.models)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, models=OrderedDict(state["models"]))

@@ -1,0 +1,293 @@
+"""The monitor, which replay, live monitoring and Spark all drive."""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from streamlof import detectors
+from streamlof.features.events import BadEvent, Event, flatten
+from streamlof.features.kinds import Schema
+from streamlof.monitor.batches import Batch, Run, chunks, matrix, places_by_key
+from streamlof.monitor.kernels.severity import VERDICT
+from streamlof.monitor.keys import Keys, as_key
+from streamlof.monitor.model import Model, Recipe
+from streamlof.monitor.results import Alert, Cause, Counts, Result, Results
+from streamlof.monitor.scoring import seeded
+from streamlof.sources.table import Table, as_list
+from streamlof.sources.times import parse_time, parse_times
+from streamlof.storable import storable
+
+
+@storable("Monitor")
+class Monitor:
+    """Scores raw events with one model for each key, and raises alerts with their causes.
+
+    A key's results depend on its own events and the seed alone.
+
+    Parameters
+    ----------
+    detector
+        Any river detector or pipeline; `HybridDetector` by default. Each key gets a fresh clone.
+    key, time
+        The fields that name an event's model and give its time. Dotted names reach nested fields.
+    seed
+        For every model in `detector` that has none.
+    ignore
+        Fields to leave out.
+    fields
+        Overrides what is made of a field: number, category, message, identifier or ignored.
+    rises, falls
+        Number fields for which only that direction is worth an alert.
+    threshold
+        The severity at which an event alerts. Severity n is about one ordinary event in 10 ** n.
+    max_keys, max_memory
+        Beyond this many keys, or about this many bytes of models, the idlest key is evicted.
+
+    Examples
+    --------
+    >>> import random
+    >>> noise, monitor = random.Random(0), Monitor(key="host", seed=0)
+    >>> events = [{"host": "a", "latency": noise.gauss(50, 5)} for _ in range(1000)]
+    >>> monitor.process_many(events).alerts
+    []
+    >>> print(*monitor.process({"host": "a", "latency": 95}).alert.causes)
+    latency is 95, usually 50.07
+    """
+
+    def __init__(
+        self,
+        detector: Any = None,
+        key: str | None = None,
+        time: str | None = None,
+        seed: int | None = None,
+        *,
+        ignore: Iterable[str] = (),
+        fields: Mapping[str, str] | None = None,
+        rises: Iterable[str] = (),
+        falls: Iterable[str] = (),
+        threshold: float = 4.0,
+        max_keys: int = 100_000,
+        max_memory: int = 2 << 30,
+    ) -> None:
+        if not (isinstance(threshold, Real) and 0 < threshold < math.inf):
+            raise ValueError(f"threshold must be a positive number, not {threshold!r}")
+        if key is not None and key == time:
+            raise ValueError(f"field {key!r} cannot be both the key and the time")
+        self.key, self.time = key, time
+        self.seed = None if seed is None else _whole("seed", seed, least=0)
+        self._recipe = Recipe(
+            seeded(
+                detectors.WindowedIsolationForest() if detector is None else detector, self.seed
+            ),
+            Schema(key, time, _names(ignore), fields or {}),
+            _directions(_names(rises), _names(falls)),
+            float(threshold),
+            timed=time is not None,
+        )
+        if time is None and getattr(detector, "window_time", None) is not None:
+            raise ValueError("a detector with window_time needs the monitor's time field")
+        self._keys = Keys(_whole("max_keys", max_keys, 1), _whole("max_memory", max_memory, 1))
+        self._events = self._alerts = self._incidents = 0
+
+    @property
+    def threshold(self) -> float:
+        return self._recipe.threshold
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The configuration as plain values. Monitors with equal settings give equal results."""
+        directions = self._recipe.directions
+        return {
+            "detector": " ".join(repr(self._recipe.detector).split()),
+            "key": self.key,
+            "time": self.time,
+            "seed": self.seed,
+            "fields": dict(self._recipe.schema.fixed),
+            "rises": sorted(name for name in directions if directions[name] > 0),
+            "falls": sorted(name for name in directions if directions[name] < 0),
+            "threshold": self.threshold,
+            "max_keys": self._keys.max_keys,
+            "max_memory": self._keys.max_memory,
+        }
+
+    @property
+    def counts(self) -> Counts:
+        models = self._keys.models.values()
+        warming_up = sum(model.warming_up for model in models)
+        totals = self._events, self._alerts, self._incidents
+        return Counts(*totals, len(models), self._keys.evicted, warming_up)
+
+    def describe(self) -> dict[Any, dict[str, Any]]:
+        """What was made of each field: its `kind`, and the `features` that the detector gets.
+
+        Where keys differ, the one with the most events speaks.
+        """
+        fields: dict[Any, dict[str, Any]] = {}
+        for model in sorted(self._keys.models.values(), key=lambda model: -model.encoder.count):
+            if not model.encoder.kinds.keys() <= fields.keys():
+                fields = model.describe() | fields
+        return dict(sorted(fields.items(), key=lambda field: str(field[0])))
+
+    def clone(self) -> "Monitor":
+        """A monitor with the same settings that has seen nothing."""
+        fresh = copy.copy(self)
+        fresh._keys = Keys(self._keys.max_keys, self._keys.max_memory)
+        fresh._events = fresh._alerts = fresh._incidents = 0
+        return fresh
+
+    def process(self, event: Event) -> Result:
+        """Score an event and learn it, or raise BadEvent and change nothing."""
+        key, time, model, values = self._encode(event)
+        verdicts, blames = self._score(model, np.array([values], float), np.array([time]))
+        score, severity, incident, is_alert, warming_up = verdicts.item()
+        row, moment, alert = self._events, time if self.time else None, None
+        self._events += 1
+        if is_alert:
+            causes = model.causes(event, blames[0], model.encoder.commonest)
+            alert = self._alert(row, time, key, verdicts[0], event, causes)
+        return Result(row, moment, key, score, severity, alert, incident, warming_up)
+
+    def process_many(self, events: Any) -> Results:
+        """`process` for each of an iterable of events, or each row of a table or data frame.
+
+        The results are exactly those of the loop. Bad events are listed in `rejected`.
+        """
+        parts = [
+            self._finish(batch, piece)
+            for chunk in chunks(events)
+            for piece, batch in self._batches(chunk)
+        ]
+        return Results.join(parts or [self._finish(Batch(), [])])
+
+    def _encode(self, event: Event) -> tuple[Any, float, Model, list[float]]:
+        fields = flatten(event)
+        key = None if self.key is None else as_key(fields.get(self.key), self.key)
+        try:
+            time = math.nan if self.time is None else parse_time(fields.get(self.time))
+        except ValueError as error:
+            raise BadEvent(f"field {self.time!r}: {error}") from None
+        model = self._keys.models.get(key) or Model(self._recipe)
+        values = model.encoder.encode(fields, self._recipe.schema)
+        self._keys.touch(key, model)
+        return key, time, model, values
+
+    def _batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
+        """Encode a table by columns, once its first rows have shown what its fields are."""
+        start, step = 0, 1 if isinstance(events, Table) else len(events)
+        while start < len(events):
+            if isinstance(events, Table) and (batch := self._encode_columns(events[start:])):
+                yield events[start:], batch
+                return
+            piece = events[start : start + step]
+            yield piece, self._encode_events(piece)
+            start, step = start + step, step * 32
+
+    def _encode_events(self, events: Sequence[Event]) -> Batch:
+        batch = Batch()
+        latest: dict[Model, Run] = {}
+        for position, event in enumerate(events):
+            try:
+                key, time, model, values = self._encode(event)
+            except BadEvent as error:
+                batch.rejected.append((position, str(error)))
+                continue
+            run = latest.get(model)
+            if run is None or len(values) != len(run.rows[0]):
+                run = latest[model] = Run(model)
+                batch.runs.append(run)
+            run.places.append(len(batch.index))
+            run.rows.append(values)
+            run.commonest.append(model.encoder.commonest)
+            batch.index.append(position)
+            batch.keys.append(key)
+            batch.times.append(time)
+        return batch
+
+    def _encode_columns(self, table: Table) -> Batch | None:
+        """What `_encode_events` gives, or None and no change if that takes a closer look."""
+        try:
+            keys, places = self._key_column(table)
+            times = np.full(len(table), np.nan)
+            times = parse_times(table.columns[self.time]) if self.time else times
+            models = {key: self._keys.models[key] for key in places}
+        except (KeyError, TypeError, ValueError):
+            return None
+        runs = []
+        for key, model in models.items():
+            if (rows := matrix(table, model, places[key])) is None:
+                return None
+            runs.append(Run(model, places[key], rows))
+        if not self._keys.has_room({key: len(places[key]) for key in places}):
+            return None
+        for key, model in models.items():
+            model.encoder.count += len(places[key])
+            self._keys.touch(key, model)
+        return Batch(np.arange(len(table)), keys, times, runs)
+
+    def _key_column(self, table: Table) -> tuple[list[Any], dict[Any, np.ndarray]]:
+        if self.key is None:
+            return [], {None: np.arange(len(table))}
+        values = as_list(table.columns[self.key])
+        known = {value: as_key(value, self.key) for value in set(values)}
+        keys = list(map(known.__getitem__, values))
+        return keys, places_by_key(keys)
+
+    def _score(
+        self, model: Model, values: np.ndarray, times: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        verdicts, blames = model.score(values, times, self._recipe)
+        if len(blames):
+            self._alerts += len(blames)
+            self._incidents += model.judge.new_incidents()
+        return verdicts, blames
+
+    def _finish(self, batch: Batch, events: Sequence[Event]) -> Results:
+        times = np.asarray(batch.times, float)
+        verdicts, alerts, first_row = np.empty(len(times), VERDICT), [], self._events
+        for run in batch.runs:
+            places = np.asarray(run.places)
+            own, blames = self._score(run.model, np.asarray(run.rows, float), times[places])
+            verdicts[places] = own
+            for at, blame in zip(np.flatnonzero(own["alert"]), blames, strict=True):
+                place = int(places[at])
+                event, key = events[batch.index[place]], batch.keys[place] if self.key else None
+                causes = run.model.causes(event, blame, run.commonest[at] if run.commonest else {})
+                row = first_row + place
+                alerts.append(self._alert(row, times[place].item(), key, own[at], event, causes))
+        self._events += len(times)
+        return Results(
+            index=np.asarray(batch.index, np.int64),
+            row=np.arange(first_row, self._events),
+            time=times,
+            keys=batch.keys if self.key else None,
+            alerts=sorted(alerts, key=lambda alert: alert.row),
+            rejected=batch.rejected,
+            **{name: verdicts[name].copy() for name in VERDICT.names or ()},
+        )
+
+    def _alert(
+        self, row: int, time: float, key: Any, verdict: np.void, event: Event, causes: list[Cause]
+    ) -> Alert:
+        score, severity, incident, *_ = verdict.item()
+        moment = time if self.time else None
+        return Alert(row, moment, key, score, severity, incident, dict(event), causes)
+
+
+def _whole(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _directions(rises: list[str], falls: list[str]) -> dict[str, int]:
+    if both := set(rises) & set(falls):
+        raise ValueError(f"field {min(both)!r} is in both rises and falls; leave it out of both")
+    return dict.fromkeys(rises, 1) | dict.fromkeys(falls, -1)
