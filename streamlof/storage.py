@@ -5,22 +5,19 @@ manifest mentions them, and a CRC-32 of all that. Loading imports nothing and ev
 can only build containers, arrays and the classes registered with `storable`.
 """
 
-import glob
 import io
 import json
 import math
 import os
-import shutil
 import struct
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from streamlof.atomic import replacing
 from streamlof.storable import CLASSES
 
 MAGIC = b"\x89streamlof\r\n"
@@ -29,8 +26,6 @@ HEADER = struct.Struct(f"<{len(MAGIC)}sIQQ")  # magic, version, bytes of manifes
 CHECKSUM = struct.Struct("<I")
 CHUNK_BYTES = 1 << 20
 SCALARS = frozenset({type(None), bool, int, float, str})
-PARTIAL_NAME = ".{name}.{token}.partial"
-TOKEN_BYTES = 4
 
 
 class StateError(ValueError):
@@ -44,7 +39,7 @@ def save(obj: object, path: str | os.PathLike[str]) -> None:
     state is on the disk when this returns.
     """
     parts = _serialize(obj)
-    with _replacing(Path(path)) as file:
+    with replacing(Path(path)) as file:
         file.writelines(parts)
 
 
@@ -66,14 +61,6 @@ def dumps(obj: object) -> bytes:
 def loads(data: bytes | bytearray | memoryview) -> Any:
     """Read what `dumps` returned."""
     return _deserialize(io.BytesIO(data), "the data")
-
-
-def remove_partial_saves(path: str | os.PathLike[str]) -> None:
-    """Delete what killed processes left of their saves to `path`, which must have no writer now."""
-    target = Path(path).resolve()
-    pattern = PARTIAL_NAME.format(name=glob.escape(target.name), token="??" * TOKEN_BYTES)
-    for partial in target.parent.glob(pattern):
-        partial.unlink()
 
 
 def _serialize(obj: object) -> list[Any]:
@@ -256,36 +243,3 @@ def _restore(name: str, state: Any) -> Any:
         for attribute, value in (attributes or {}).items():
             object.__setattr__(obj, attribute, value)
     return obj
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` once it is complete and on the disk."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise StateError(f"cannot save to {path}: it is not a regular file")
-    token = os.urandom(TOKEN_BYTES).hex()
-    partial = target.with_name(PARTIAL_NAME.format(name=target.name, token=token))
-    try:
-        with partial.open("xb", buffering=CHUNK_BYTES) as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, partial)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)
-    _sync_folder(target.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a rename survive a power cut. Windows cannot open a folder."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

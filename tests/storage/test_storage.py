@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamlof import storage
+from streamlof.atomic import remove_partial_saves
 from streamlof.storable import storable
 from streamlof.storage import StateError, dumps, load, loads, save
 
@@ -169,12 +169,12 @@ def test_saving_keeps_links_and_permissions(tmp_path):
 
 def test_only_a_regular_file_is_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with pytest.raises(StateError, match="not a regular file"):
+    with pytest.raises(OSError, match="not a regular file"):
         save(1, tmp_path / "pipe")
 
 
 def test_partial_saves_of_one_path_are_removed(tmp_path):
     for name in ["s[1]", ".s[1].0a1b2c3d.partial", ".s[1].old.0a1b2c3d.partial"]:
         (tmp_path / name).touch()
-    storage.remove_partial_saves(tmp_path / "s[1]")
+    remove_partial_saves(tmp_path / "s[1]")
     assert {path.name for path in tmp_path.iterdir()} == {"s[1]", ".s[1].old.0a1b2c3d.partial"}

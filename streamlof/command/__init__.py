@@ -1,0 +1,41 @@
+"""The `streamlof` command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from streamlof.sources import InputError
+from streamlof.storage import StateError
+from streamlof.text import printable
+
+COMMANDS = ["demo", "replay", "monitor"]
+
+
+class Commands(click.Group):
+    """Imports only the command that runs, and turns what a user can mend into one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(printable(cause)) from error
+        except (InputError, StateError) as error:
+            raise click.ClickException(printable(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="streamlof")
+def main() -> None:
+    """Find anomalies in event streams."""

@@ -1,0 +1,189 @@
+"""The options that `replay` and `monitor` share, and the reader and monitor that they describe."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import click
+
+from streamlof.command import detectors
+from streamlof.monitor import Monitor
+from streamlof.sources import DATE_ORDERS, DECIMAL_MARKS, FORMATS, TIME_UNITS, Reader, read
+from streamlof.text import printable
+
+DEFAULT_DETECTOR = "hybrid"
+
+OPTIONS = [
+    click.option(
+        "--format",
+        help=f"One of {', '.join(FORMATS)}, or an Apache or nginx log format. "
+        "By default the content tells.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(DATE_ORDERS),
+        help="Whether 01/02/2024 has the day or the month first.",
+    ),
+    click.option(
+        "--time-unit",
+        type=click.Choice(TIME_UNITS),
+        help="What a number in the time field counts; days are a spreadsheet's dates.",
+    ),
+    click.option(
+        "--decimal", type=click.Choice(DECIMAL_MARKS), help="Whether 1,234 or 1.234 has decimals."
+    ),
+    click.option("--key", metavar="FIELD", help="Keep one model for each value of this field."),
+    click.option("--time", metavar="FIELD", help="The field that holds each event's time."),
+    click.option("--ignore", metavar="FIELD", multiple=True, help="Leave a field out. Repeatable."),
+    click.option(
+        "--field",
+        metavar="FIELD=KIND",
+        multiple=True,
+        help="Make a field a number, category, message or identifier. Repeatable.",
+    ),
+    click.option("--rises", metavar="FIELD", multiple=True, help="Only its rises matter."),
+    click.option("--falls", metavar="FIELD", multiple=True, help="Only its falls matter."),
+    click.option("--threshold", type=float, help="The severity at which an event alerts."),
+    click.option("--max-keys", type=int, help="Beyond this many keys, the idlest is evicted."),
+    click.option("--seed", type=int, default=0, show_default=True, help="Fixes every result."),
+    click.option(
+        "--detector",
+        metavar="NAME[:PARAMETER=VALUE,...]",
+        multiple=True,
+        default=[DEFAULT_DETECTOR],
+        show_default=True,
+        help=f"One of {', '.join(detectors.NAMES.values())}.",
+    ),
+]
+# The common detector parameters, which are options as well.
+PARAMETERS: dict[str, dict[str, Any]] = {
+    "window_size": {"type": int, "help": "The most events that a detector remembers."},
+    "window_time": {"type": float, "help": "The most seconds that it remembers; needs --time."},
+    "n_neighbors": {"type": int, "help": "LOF family: the size of a neighbourhood."},
+    "metric": {"help": "LOF family: euclidean, manhattan, chebyshev or cosine."},
+    "duplicates": {"help": "LOF family: whether copies are one place (distinct) or many (count)."},
+    "scale": {"is_flag": True, "default": None, "help": "LOF family: scale by the window."},
+    "n_trees": {"type": int, "help": "Forests: the number of trees."},
+    "sample_size": {"type": int, "help": "Forests: the events that each tree is grown on."},
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The shared options' values, each under its option's name."""
+
+    format: str | None = None
+    date_order: str | None = None
+    time_unit: str | None = None
+    decimal: str | None = None
+    key: str | None = None
+    time: str | None = None
+    ignore: Sequence[str] = ()
+    field: Sequence[str] = ()
+    rises: Sequence[str] = ()
+    falls: Sequence[str] = ()
+    threshold: float | None = None
+    max_keys: int | None = None
+    seed: int = 0
+    detector: Sequence[str] = (DEFAULT_DETECTOR,)
+
+    def read(self, paths: Sequence[str], label: str | None) -> Reader:
+        """Open files as one stream, in which the label stays text."""
+        settings = self.for_sources()
+        settings["text"] += (label,) if label else ()
+        return read(paths, **settings)
+
+    def for_sources(self) -> dict[str, Any]:
+        """The options that bear on how the input is read."""
+        names = ("format", "time", "date_order", "time_unit", "decimal")
+        overrides = (text.rpartition("=") for text in self.field)
+        text = [name for name, _, kind in overrides if kind != "number"]
+        return {name: getattr(self, name) for name in names} | {
+            "text": (self.key, *text) if self.key else tuple(text),
+            "ignore": tuple(self.ignore),
+        }
+
+    def monitor(self, reader: Any) -> Monitor:
+        """A new monitor for the events of `reader`."""
+        if len(self.detector) > 1:
+            raise click.ClickException("give one --detector; `streamlof replay` compares several")
+        limits: dict[str, Any] = {"threshold": self.threshold, "max_keys": self.max_keys}
+        try:
+            return Monitor(
+                _detector(self.detector[0]),
+                key=reader.resolve(self.key) if self.key else None,
+                time=reader.time,
+                seed=self.seed,
+                ignore=[reader.resolve(name) for name in self.ignore],
+                fields={reader.resolve(name): kind for name, kind in map(_override, self.field)},
+                rises=[reader.resolve(name) for name in self.rises],
+                falls=[reader.resolve(name) for name in self.falls],
+                **{name: value for name, value in limits.items() if value is not None},
+            )
+        except ValueError as error:
+            raise click.ClickException(printable(error)) from error
+
+    def arguments(self) -> list[str]:
+        """The command-line words that give these options.
+
+        >>> Options(key="host", ignore=["a", "b c"], detector=["lof"]).arguments()
+        ['--key', 'host', '--ignore', 'a', '--ignore', 'b c', '--detector', 'lof']
+        """
+        words = []
+        for option in fields(self):
+            given, default = _listed(getattr(self, option.name)), _listed(option.default)
+            for value in given if given != default else ():
+                words += [_flag(option.name), str(value)]
+        return words
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared options to a click command, which receives them as `options: Options`."""
+
+    @functools.wraps(command)
+    def gather(**values: Any) -> None:
+        parameters = {name: values.pop(name) for name in PARAMETERS}
+        shared = {option.name: values.pop(option.name) for option in fields(Options)}
+        shared["detector"] = _with_parameters(shared["detector"], parameters)
+        command(options=Options(**shared), **values)
+
+    extra = [click.option(_flag(name), **settings) for name, settings in PARAMETERS.items()]
+    return functools.reduce(lambda inner, option: option(inner), reversed(OPTIONS + extra), gather)
+
+
+def _with_parameters(specs: Sequence[str], parameters: dict[str, Any]) -> list[str]:
+    """Hand each parameter given as an option to the detectors that take it."""
+    given = {name: value for name, value in parameters.items() if value is not None}
+    try:
+        taken = set().union(*map(detectors.parameters_of, specs))
+        completed = [detectors.with_defaults(spec, given) for spec in specs]
+    except ValueError as error:
+        raise click.ClickException(printable(f"--detector: {error}")) from error
+    if unused := given.keys() - taken:
+        raise click.ClickException(
+            printable(f"{_flag(min(unused))} does not apply to --detector {' or '.join(specs)}")
+        )
+    return completed
+
+
+def _detector(spec: str) -> Any:
+    try:
+        return detectors.build(spec)
+    except ValueError as error:
+        raise ValueError(f"--detector {spec}: {error}") from error
+
+
+def _override(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not name:
+        raise ValueError(f"--field {text}: write FIELD=KIND")
+    return name, kind
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _listed(value: Any) -> Iterable[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,132 @@
+"""Labels as ranges of time."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from streamlof.evaluation.labels import NORMAL, Labels
+from streamlof.monitor import Results
+from streamlof.sources import InputError, read
+from streamlof.sources.fields import fold
+from streamlof.sources.times import parse_time
+
+
+class Range(NamedTuple):
+    """A labelled incident, both ends included, of one key or of all."""
+
+    start: float
+    end: float
+    key: str | None = None
+
+    @classmethod
+    def parse(cls, start: object, end: object, key: object = None) -> "Range":
+        parsed = cls(parse_time(start), parse_time(end), None if key is None else str(key))
+        if parsed.end < parsed.start:
+            raise ValueError(f"the range from {start} ends before it starts")
+        return parsed
+
+
+class RangeLabels(Labels):
+    """Each range is an incident. Overlapping ranges of one key, or of all keys, count as one."""
+
+    def __init__(self, ranges: Iterable[Sequence[Any]]) -> None:
+        by_key = defaultdict(list)
+        for start, end, key in (Range.parse(*parts) for parts in ranges):
+            by_key[key].append((start, end))
+        self._spans: dict[str | None, _Spans] = {}
+        numbered = 0
+        for key, pairs in by_key.items():
+            self._spans[key] = _Spans(pairs, numbered)
+            numbered += len(pairs)
+
+    def truth(self, results: Results) -> np.ndarray:
+        truth = np.full(len(results), NORMAL)
+        for key, positions in self._positions(results).items():
+            numbers = self._spans[key].containing(results.time[positions])
+            truth[positions] = np.where(numbers, numbers, truth[positions])
+        return truth
+
+    def _positions(self, results: Results) -> dict[str | None, Any]:
+        """The events that each key's ranges apply to, after those of the ranges for all keys."""
+        positions: dict[str | None, Any] = defaultdict(list)
+        if None in self._spans:
+            positions[None] = slice(None)
+        if len(self._spans) > len(positions):
+            if results.keys is None:
+                raise InputError("the label ranges name keys, so the replay needs a --key")
+            for at, key in enumerate(map(str, results.keys)):
+                if key in self._spans:
+                    positions[key].append(at)
+        return positions
+
+
+class _Spans:
+    """Disjoint spans of time in order, numbered from `after` + 1."""
+
+    def __init__(self, pairs: list[tuple[float, float]], after: int) -> None:
+        starts, ends = np.array(sorted(pairs)).T
+        reach = np.maximum.accumulate(ends)
+        gaps = starts[1:] > reach[:-1]
+        self.starts = starts[np.append(True, gaps)]
+        self.ends = reach[np.append(gaps, True)]
+        self.after = after
+
+    def containing(self, times: np.ndarray) -> np.ndarray:
+        begun = np.searchsorted(self.starts, times, "right")
+        inside = (begun > 0) & (times <= self.ends[begun - 1])
+        return np.where(inside, self.after + begun, NORMAL)
+
+
+def read_ranges(path: str | os.PathLike[str], series: str = "") -> list[Range]:
+    """Read a table with the fields `start`, `end` and perhaps `key`, or a `.json` file.
+
+    That holds a list of `[start, end]`, or such a list for each of several file names, as the
+    Numenta Anomaly Benchmark's does. The path `series` then picks one.
+    """
+    try:
+        if Path(path).suffix.lower() == ".json":
+            return _from_json(orjson.loads(Path(path).read_bytes()), series)
+        return _from_table(path)
+    except InputError as error:
+        raise InputError(f"label ranges: {error}") from error
+    except ValueError as error:
+        raise InputError(f"label ranges: {os.fspath(path)}: {error}") from error
+
+
+def _from_table(path: str | os.PathLike[str]) -> list[Range]:
+    ranges = []
+    for block in read(path, text=Range._fields):
+        if block.bad:
+            raise InputError(str(block.bad[0]))
+        for line, record in zip(block.lines, block.events, strict=True):
+            try:
+                ranges.append(_from_record(record))
+            except ValueError as error:
+                raise ValueError(f"line {line}: {error}") from error
+    return ranges
+
+
+def _from_json(content: Any, series: str) -> list[Range]:
+    if isinstance(content, dict):
+        names = [name for name in content if Path(name).name == Path(series).name]
+        names = [name for name in names if Path(series).resolve().match(name)] or names
+        if len(names) != 1:
+            raise ValueError(f"{len(names)} of its entries are for {series!r}, where one is needed")
+        content = content[names[0]]
+    if not isinstance(content, list):
+        raise ValueError("it is not a list of ranges")
+    return list(map(_from_record, content))
+
+
+def _from_record(record: Any) -> Range:
+    if isinstance(record, list):
+        record = dict(zip(Range._fields, record, strict=False))
+    fields = {fold(name): record[name] for name in record} if isinstance(record, dict) else {}
+    if not {"start", "end"} <= fields.keys() <= {*Range._fields, "note"}:
+        raise ValueError("a range has the fields start and end, and may have key and note")
+    return Range.parse(fields["start"], fields["end"], fields.get("key"))
