@@ -12,7 +12,7 @@ _SCALAR_FORMATS = {bool: "q", int: "q", float: "d"}
 
 
 class Struct:
-    """A mutable record of the annotated fields: numbers, C-contiguous arrays and other structs.
+    """A mutable record of the annotated fields: numbers, arrays, structs, tuples of structs.
 
     Python owns the arrays and may replace one between calls, keeping its dtype. Kernels read and
     write the numbers and the arrays' items, and call the methods marked `@step`. Unlike a
@@ -32,7 +32,7 @@ class Struct:
                 cls._offsets[name] = cls._size
                 if kind in _SCALAR_FORMATS:
                     setattr(cls, name, _Scalar(cls._size, kind))
-                cls._size += WORDS_PER_ARRAY if kind is np.ndarray else 1
+                cls._size += 1 if kind in _SCALAR_FORMATS else WORDS_PER_ARRAY
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
@@ -42,12 +42,16 @@ class Struct:
 
     def __setattr__(self, name: str, value: Any) -> None:
         words, offset = vars(self)["_q"], self._offsets[name]
-        if isinstance(value, np.ndarray):
-            value = np.require(value, requirements="CA")
-            for index, word in enumerate((_address(value), *value.shape), offset):
-                words[index] = word
-        elif isinstance(value, Struct):
+        array = None
+        if isinstance(value, Struct):
             words[offset] = vars(value)["_address"]
+        elif isinstance(value, np.ndarray):
+            array = value = np.require(value, requirements="CA")
+        elif isinstance(value, tuple):
+            array = vars(self)[f"_{name}"] = np.array([vars(item)["_address"] for item in value])
+        if array is not None:
+            for index, word in enumerate((_address(array), *array.shape), offset):
+                words[index] = word
         super().__setattr__(name, value)
 
     @functools.cached_property
@@ -70,12 +74,7 @@ class Struct:
     def fork(self) -> Self:
         """The same state with scratch space of its own, for another thread to read."""
         fork = self.__new__(type(self))
-        fork.__setstate__(
-            {
-                name: value.fork() if isinstance(value, Struct) else value
-                for name, value in self.__getstate__().items()
-            }
-        )
+        fork.__setstate__({name: _fork(value) for name, value in self.__getstate__().items()})
         return fork
 
 
@@ -98,7 +97,15 @@ def _address(array: np.ndarray) -> int:
     return array.ctypes.data
 
 
+def _fork(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_fork, value))
+    return value.fork() if isinstance(value, Struct) else value
+
+
 def _kind(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return value[0]._numba_type_, 1
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim
     return value._numba_type_ if isinstance(value, Struct) else type(value)

@@ -32,12 +32,16 @@ class StructType(types.Type):
 def struct_type(cls: type, offsets: tuple[tuple[str, int], ...], kinds: tuple) -> StructType:
     """The type of a struct whose fields are of these kinds: Python's, numba's or (dtype, ndim)."""
     fields = {
-        name: types.Array(numba.from_dtype(kind[0]), kind[1], "C")
+        name: types.Array(_item(kind[0]), kind[1], "C")
         if isinstance(kind, tuple)
         else _SCALARS.get(kind, kind)
         for (name, _), kind in zip(offsets, kinds, strict=True)
     }
     return StructType(cls, dict(offsets), fields)
+
+
+def _item(dtype: Any) -> types.Type:
+    return dtype if isinstance(dtype, StructType) else numba.from_dtype(dtype)
 
 
 @register_model(StructType)

@@ -1,0 +1,67 @@
+"""The methods that every detector has."""
+
+import abc
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamlof.detectors.inputs import Event, Rows, Time
+from streamlof.detectors.kernels.engine import LEARN, SCORE
+
+
+class Detector(base.AnomalyDetector):
+    """An anomaly detector over a sliding window. A higher score is more anomalous.
+
+    An event is a dict of numbers, in which an absent key is 0, and None or NaN stands for the
+    feature's median. A batch is a 2-D array, whose columns are the features 0, 1, 2 and so on, or
+    a pandas, polars or pyarrow frame. Bad input raises before anything changes.
+    """
+
+    _baseline = -math.inf  # no score up to this is at all anomalous
+
+    def learn_one(self, x: Event, t: Time = None) -> None:
+        """Add an event. Whatever leaves the window is deleted."""
+        self._one(x, t, LEARN)
+
+    def score_one(self, x: Event, t: Time = None) -> float:
+        """Score an event against the window as it stands: 0.0 until it holds enough events."""
+        return self._one(x, t, SCORE)
+
+    def learn_many(self, X: Any, t: Any = None) -> None:
+        """Learn each row in turn."""
+        self._many(X, t, LEARN)
+
+    def score_many(self, X: Any) -> np.ndarray:
+        """Score each row against the window as it stands."""
+        return self._many(X, None, SCORE)
+
+    def score_learn_many(self, X: Any, t: Any = None) -> np.ndarray:
+        """Score each row and then learn it, with the very results of that loop."""
+        return self._many(X, t, SCORE | LEARN)
+
+    def score_learn_rows(
+        self, names: tuple[Hashable, ...], rows: np.ndarray, t: Any = None
+    ) -> np.ndarray:
+        """`score_learn_many` for an array whose columns have names."""
+        if rows.ndim != 2 or rows.shape[1] != len(names):
+            raise ValueError(f"{len(names)} names do not fit an array of shape {rows.shape}")
+        return self._many(Rows(tuple(names), np.ascontiguousarray(rows, float)), t, SCORE | LEARN)
+
+    @abc.abstractmethod
+    def explain_one(self, x: Event) -> dict[Hashable, float]:
+        """Each feature's share of what sets the event apart, largest first. They sum to 1."""
+
+    def debug_one(self, x: Event) -> str:
+        """The explanation as text, which is what a pipeline's `debug_one` shows."""
+        shares = self.explain_one(x)
+        width = max((len(str(name)) for name in shares), default=0)
+        return "\n".join(f"{name!s:{width}}  {share:6.1%}" for name, share in shares.items())
+
+    @abc.abstractmethod
+    def _one(self, x: Event, t: Time, mode: int) -> float: ...
+
+    @abc.abstractmethod
+    def _many(self, X: Any, t: Any, mode: int) -> np.ndarray: ...

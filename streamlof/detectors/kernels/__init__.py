@@ -1,0 +1,1 @@
+"""The detectors' state, and the compiled code that updates it."""

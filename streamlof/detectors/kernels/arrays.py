@@ -1,0 +1,32 @@
+"""Growing the arrays that kernels work in. Kernels never allocate: Python keeps room ahead."""
+
+import numpy as np
+
+_CACHE_LINE = 64
+
+
+def zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def extended(array: np.ndarray, length: int) -> np.ndarray:
+    """The array with zeros appended to its first axis."""
+    longer = zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def counted_on(ids: np.ndarray, length: int) -> np.ndarray:
+    """A permutation of 0 to n - 1 with the next numbers appended."""
+    return np.concatenate([ids, np.arange(len(ids), length, dtype=ids.dtype)])
+
+
+def with_columns(array: np.ndarray, kept: np.ndarray, capacity: int) -> np.ndarray:
+    """The kept columns (axis 1) moved to the front, and zeros after them."""
+    narrowed = zeros((len(array), capacity, *array.shape[2:]), array.dtype)
+    narrowed[:, : len(kept)] = array[:, kept]
+    return narrowed

@@ -1,0 +1,150 @@
+"""The loop that every windowed detector runs: read an event, score it, slide the window."""
+
+from typing import Any
+
+import numpy as np
+
+from streamlof.compiled import Struct, kernel, step
+from streamlof.detectors.kernels.window import Window
+from streamlof.storable import storable
+
+# Between these magnitudes, squares of differences neither overflow nor vanish.
+LARGEST = 1e150
+SMALLEST = 1e-130
+
+CHECK, SCORE, LEARN, FIND = 0, 1, 2, 4
+NEED_TIMES = frozenset({CHECK, LEARN, SCORE | LEARN})
+
+
+class Batch(Struct):
+    """Events on their way into an engine, and their scores on the way out."""
+
+    rows: np.ndarray  # [event, feature]
+    width: int  # the features in use
+    columns: np.ndarray  # [feature]: its column in the window
+    times: np.ndarray  # [event]
+    scores: np.ndarray  # [event]
+
+    def __init__(self, rows: np.ndarray, times: np.ndarray) -> None:
+        self.rows = rows
+        self.width = rows.shape[1]
+        self.columns = np.zeros(self.width, np.uint32)
+        self.times = times
+        self.scores = np.zeros(len(rows))
+
+    @step
+    def is_valid(self, count: int) -> bool:
+        too_large = False
+        for index in range(count):
+            for feature in range(self.width):
+                too_large |= abs(self.rows[index, feature]) > LARGEST
+        return not too_large
+
+
+@storable("engine")
+class Engine(Struct):
+    """A window, and a model that is told of each event that enters or leaves it.
+
+    The model has the steps `score(event, will_learn)`, `enter(window, row)`, `leave(row)`,
+    `catch_up(window)` and `has_room()`. Between kernel calls it is asked to `make_room(window)`,
+    to `review(window)` now and then, which `columns_in_use()` and to `keep_columns(...)`.
+    """
+
+    window: Window
+    model: Any
+    warm_up: int  # with fewer events in the window, scores are 0
+    until_review: int
+    event: np.ndarray  # [column]
+    unknown: np.ndarray  # [column]
+    scratch = ("event", "unknown")
+
+    def __init__(self, window: Window, model: Struct, warm_up: int) -> None:
+        self.window = window
+        self.model = model
+        self.warm_up = warm_up
+        self.until_review = 1
+        self.keep_columns(np.zeros(0, int), 0)
+        self.make_room()
+
+    def make_room(self) -> None:
+        self.window.make_room()
+        self.model.make_room(self.window)
+
+    def review(self) -> None:
+        """Let the model look over the window; it is due again when half of that is new."""
+        self.model.review(self.window)
+        self.until_review = max(self.window.count // 2, 1)
+
+    def columns_in_use(self) -> np.ndarray:
+        """Whether anything would be lost with each column."""
+        used = self.window.events().any(axis=0)
+        used[self.model.columns_in_use()] = True
+        return used
+
+    def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
+        """Renumber the kept columns from 0, drop the others, and leave room for `capacity`."""
+        self.window.keep_columns(kept, capacity)
+        self.model.keep_columns(kept, capacity)
+        self.event = np.zeros(capacity)
+        self.unknown = np.zeros(capacity, np.bool_)
+
+    @kernel
+    def run(self, batch: Batch, start: int, end: int, mode: int) -> int:
+        """Take the events from `start` to `end`, and return how far it got.
+
+        Once the engine needs room or a review, it stops and returns the complement (~) of that.
+        With an invalid value anywhere in the batch, it does nothing and returns 0.
+        """
+        if start == 0 and not batch.is_valid(end):
+            return 0
+        if mode & LEARN and not self.is_ready():  # the last call was interrupted
+            return ~start
+        for index in range(start, end if mode != CHECK else 0):
+            self.read(batch, index)
+            if mode == FIND:
+                batch.scores[index] = self.window.find(self.event, self.unknown)
+            if mode & SCORE:
+                batch.scores[index] = self.score(end == 1 or mode != SCORE)
+            if mode & LEARN:
+                self.learn(batch.times[index])
+                if not self.is_ready():
+                    return ~(index + 1)
+        return end
+
+    @kernel
+    def forget(self, position: int) -> None:
+        self.model.leave(self.window.remove(position))
+        self.model.catch_up(self.window)
+
+    @step
+    def read(self, batch: Batch, index: int) -> None:
+        for column in range(self.window.width):
+            self.event[column] = 0.0
+            self.unknown[column] = False
+        for feature in range(batch.width):
+            column, value = batch.columns[feature], batch.rows[index, feature]
+            if value != value:
+                self.unknown[column] = True
+                value = self.window.median(column)
+            self.event[column] = value if abs(value) >= SMALLEST else 0.0
+
+    @step
+    def score(self, will_learn: bool) -> float:
+        if self.window.count < self.warm_up:
+            return 0.0
+        return self.model.score(self.event[: self.window.width], will_learn)
+
+    @step
+    def learn(self, time: float) -> None:
+        window = self.window
+        if window.has_expired(time):
+            return
+        self.model.enter(window, window.add(self.event, self.unknown, time))
+        while window.is_overfull():
+            self.model.leave(window.remove(0))
+        self.model.catch_up(window)
+        self.until_review -= 1
+
+    @step
+    def is_ready(self) -> bool:
+        return self.until_review > 0 and self.window.has_room() and self.model.has_room()

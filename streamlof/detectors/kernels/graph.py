@@ -1,0 +1,227 @@
+"""The exact neighbour graph of a window, under insertion and deletion."""
+
+from typing import Any
+
+import numpy as np
+
+from streamlof.compiled import Struct, kernel, step
+from streamlof.detectors.kernels.arrays import counted_on, extended
+from streamlof.detectors.kernels.lists import NeighborLists
+from streamlof.detectors.kernels.probe import NONE, Probe
+from streamlof.detectors.kernels.window import Window
+from streamlof.storable import storable
+
+
+@storable("graph")
+class Graph(Struct):
+    """An update surveys around one location and visits the reverse neighbours that it finds.
+
+    Distances come from the space alone. `locate` and `recall` leave a neighbourhood in the probe,
+    which is what scores are computed from.
+    """
+
+    space: Any  # a VectorSpace or a TableSpace
+    lists: NeighborLists
+    probe: Probe
+    locations: np.ndarray  # [row of the window]
+    spare: np.ndarray  # from `used` on, the free locations
+    used: int
+    outdated: bool  # distances have changed, and the graph is not yet built again
+    touched: np.ndarray  # the locations whose neighbourhoods the last update changed
+    n_touched: int
+    surveyed: bool  # the probe holds both searches around the event aimed at
+    copies: int  # the neighbourhood in the probe: this many events at its twin,
+    size: int  # and those at this many of its nearest locations
+    scratch = ("touched", "n_touched", "surveyed", "copies", "size")
+
+    def __init__(self, space: Struct, k: int, copies_count: bool) -> None:
+        depth = k + max(k // 2, 3) + 1  # with these spares, about one deletion in three searches
+        self.space = space
+        self.lists = NeighborLists(k, copies_count, depth)
+        self.probe = Probe(depth)
+        self.locations = np.zeros(0, np.uint32)
+        self.spare = np.zeros(0, np.uint32)
+
+    def make_room(self, window: Window) -> None:
+        if len(self.locations) < len(window.ring):
+            self.locations = extended(self.locations, len(window.ring))
+        if self.used == len(self.spare):
+            length = min(max(2 * self.used, 16), window.size + 1)
+            self.touched = np.zeros(length, np.uint32)
+            self.lists.reserve(length)
+            self.probe.reserve(length)
+            self.surveyed = False
+            self.spare = counted_on(self.spare, length)
+        self.space.make_room(len(self.spare))
+
+    def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
+        self.space.keep_columns(kept, capacity)
+        self.surveyed = False
+
+    def review(self, window: Window) -> bool:
+        """Build the graph again if the space's scales have moved, and say whether they had."""
+        self.surveyed = False
+        self.outdated |= self.space.review(window)
+        if not self.outdated:
+            return False
+        self.space.clear()
+        self.lists.nodes[:] = 0
+        self.spare = np.arange(len(self.spare), dtype=np.uint32)
+        self.used = position = 0
+        while position < window.count:
+            position = self.enter_from(window, position)
+            self.make_room(window)
+        self.outdated = False
+        return True
+
+    @kernel
+    def enter_from(self, window: Window, position: int) -> int:
+        while position < window.count and self.has_room():
+            self.enter(window, window.row(position))
+            position += 1
+        return position
+
+    @step
+    def has_room(self) -> bool:
+        return self.used < len(self.spare) and self.space.has_room()
+
+    @step
+    def survey(self, nearest: bool, reverse: bool) -> None:
+        self.probe.start()
+        self.space.survey(self.probe, nearest, reverse)
+        if nearest:
+            self.probe.sort()
+
+    @step
+    def survey_event(self, event: np.ndarray, reverse: bool) -> None:
+        """Learning an event straight after scoring it finds this done."""
+        if not self.surveyed:
+            self.space.look_away()
+        if self.space.aim(event):
+            self.survey(True, reverse)
+            self.surveyed = reverse
+
+    @step
+    def survey_location(self, location: int, nearest: bool, reverse: bool) -> None:
+        self.surveyed = False
+        self.space.aim_at(location)
+        self.survey(nearest, reverse)
+
+    @step
+    def enter(self, window: Window, row: int) -> None:
+        self.survey_event(window.values[row, : window.width], True)
+        self.surveyed = False
+        location = self.probe.twin
+        if location == NONE:
+            location = self.spare[self.used]
+            self.used += 1
+            self.space.add(location)
+            self.fill_list(location)
+        self.locations[row] = location
+        self.update(location, 1)
+
+    @step
+    def leave(self, row: int) -> None:
+        location = self.locations[row]
+        self.survey_location(location, False, True)
+        if self.lists.nodes[location].events == 1:
+            self.space.remove(location)
+            self.used -= 1
+            self.spare[self.used] = location
+        self.update(location, -1)
+
+    @step
+    def fill_list(self, location: int) -> None:
+        self.lists.fill(location, self.probe.nearest, self.probe.horizon())
+        self.space.set_horizon(location, self.probe.horizon())
+
+    @step
+    def update(self, location: int, change: int) -> None:
+        """Add or remove one event at the surveyed location: first lists, then k-distances."""
+        lists = self.lists
+        lists.set_k_distance(location, 0.0)  # withdraws its events from the rims' sums
+        lists.nodes[location].events += change
+        self.update_lists(location, change)
+        if lists.nodes[location].events:
+            self.touch(location)
+        for index in range(self.n_touched):
+            touched = self.touched[index]
+            while not lists.update_k_distance(touched):
+                self.survey_location(touched, True, False)
+                self.fill_list(touched)
+
+    @step
+    def update_lists(self, location: int, change: int) -> None:
+        lists, reverse = self.lists, self.probe.reverse
+        events = lists.nodes[location].events
+        appeared, vanished = events == change, events == 0
+        self.n_touched = 0
+        for index in range(reverse.count):
+            other, distance = reverse.locations[index], reverse.distances[index]
+            node = lists.nodes[other]
+            if other == location or distance > node.horizon:
+                continue
+            if distance <= node.k_distance or node.horizon == np.inf:
+                self.touch(other)
+            if distance == node.horizon:
+                node.rim_events += change
+                node.rim_locations += appeared - vanished
+            elif vanished:
+                lists.drop_neighbor(other, location)
+            elif appeared and lists.add_neighbor(other, location, distance):
+                self.space.set_horizon(other, node.horizon)
+
+    @step
+    def touch(self, location: int) -> None:
+        self.touched[self.n_touched] = location
+        self.n_touched += 1
+
+    @step
+    def locate(self, event: np.ndarray, will_learn: bool) -> None:
+        """Find the neighbourhood of an event that is not stored."""
+        self.survey_event(event, will_learn)
+        twin = self.probe.twin
+        self.delimit(0 if twin == NONE else self.lists.nodes[twin].events)
+
+    @step
+    def recall(self, location: int) -> None:
+        """Fetch the neighbourhood of a stored event."""
+        lists, nearest = self.lists, self.probe.nearest
+        node = lists.nodes[location]
+        if node.k_distance == node.horizon:  # the rim belongs to it, and is not listed
+            self.survey_location(location, True, False)
+        else:
+            self.surveyed = False
+            self.probe.twin = location
+            nearest.count = 0
+            for place in range(node.listed):
+                nearest.append(lists.neighbors[location, place], lists.distances[location, place])
+        self.delimit(node.events - 1)
+
+    @step
+    def delimit(self, copies: int) -> None:
+        nearest = self.probe.nearest
+        size = self.lists.kth(nearest.locations, nearest.count, copies)[0] + 1
+        while 0 < size < nearest.count and nearest.distances[size] == nearest.distances[size - 1]:
+            size += 1
+        self.copies, self.size = copies, size
+
+    @step
+    def mean_reach_distance(self) -> float:
+        """Of the neighbourhood in the probe: one over its lrd."""
+        nearest, size = self.probe.nearest, self.size
+        total, events = self.lists.reach_sum(nearest.locations[:size], nearest.distances[:size])
+        if self.copies:
+            total += self.copies * self.lists.nodes[self.probe.twin].k_distance
+        return total / (events + self.copies)
+
+    @step
+    def mean_over_neighbors(self, model: Any) -> float:
+        """The mean of `model.measure(location)` over the events of the probe's neighbourhood."""
+        events = self.copies
+        total = events * model.measure(self.probe.twin) if events else 0.0
+        for place in range(self.size):
+            neighbor = self.probe.nearest.locations[place]
+            total += self.lists.nodes[neighbor].events * model.measure(neighbor)
+            events += self.lists.nodes[neighbor].events
+        return total / events

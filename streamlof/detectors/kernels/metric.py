@@ -1,0 +1,43 @@
+"""The built-in distances. A search compares their keys, which spares it the square roots."""
+
+import math
+from typing import Any
+
+from streamlof.compiled import step
+from streamlof.compiled.lanes import larger
+
+METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
+EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE = range(4)
+
+FARTHEST = 1e153  # only scaling can stretch a distance past this; it is cut short there
+
+
+@step
+def accumulate(metric: int, keys: Any, differences: Any) -> Any:
+    """Take one more feature into lanes of keys. For cosine, the points have unit length."""
+    if metric == MANHATTAN:
+        return keys + abs(differences)
+    if metric == CHEBYSHEV:
+        return larger(keys, abs(differences))
+    return keys + differences * differences
+
+
+@step
+def distance_of(metric: int, key: float) -> float:
+    if metric == EUCLIDEAN:
+        return min(math.sqrt(key), FARTHEST)
+    if metric == COSINE:
+        # Normalising blurs the last bits. Rounding 12 away (Veltkamp) lets right angles tie again.
+        stretched = key * 4097
+        return (stretched - (stretched - key)) / 2
+    return min(key, FARTHEST)
+
+
+@step
+def key_limit(metric: int, distance: float) -> float:
+    """A key that no point within the distance exceeds, however it was rounded."""
+    if distance >= FARTHEST:
+        return math.inf
+    if metric == EUCLIDEAN:
+        return distance * distance * (1 + 1e-15)
+    return distance * (2 + 1e-11) if metric == COSINE else distance

@@ -1,0 +1,120 @@
+"""What a source of distances reports about one point: its nearest and reverse neighbours."""
+
+import numpy as np
+
+from streamlof.compiled import Struct, step
+from streamlof.compiled.lanes import (
+    LANES,
+    count_bits,
+    larger,
+    load,
+    shift_in,
+    smaller,
+    spread,
+    store,
+)
+from streamlof.storable import storable
+
+NONE = -1
+
+
+@storable("sightings")
+class Sightings(Struct):
+    """A list of locations, each with its distance."""
+
+    count: int
+    locations: np.ndarray
+    distances: np.ndarray
+    scratch = ("count", "locations", "distances")
+
+    def reserve(self, length: int) -> None:
+        self.locations = np.zeros(length, np.uint32)
+        self.distances = np.zeros(length)
+
+    @step
+    def append(self, location: int, distance: float) -> None:
+        self.locations[self.count] = location
+        self.distances[self.count] = distance
+        self.count += 1
+
+
+@storable("probe")
+class Probe(Struct):
+    """A source calls `start`, then `offer` and `reverse.append` as it meets locations, then `sort`.
+
+    It may skip any location beyond `horizon()`, and need not list in `reverse` any location
+    whose own horizon falls short of the point.
+    """
+
+    depth: int  # how many of the nearest locations are wanted, ties apart
+    twin: int  # the location at distance 0, or NONE; it is in none of the lists
+    nearest: Sightings  # every location within the horizon, nearest first
+    reverse: Sightings
+    offered: Sightings
+    best: np.ndarray  # the smallest distances so far, ascending
+    scratch = ("twin", "best")
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+        self.nearest, self.reverse, self.offered = Sightings(), Sightings(), Sightings()
+        self.best = np.zeros(depth + -depth % LANES)
+
+    def reserve(self, locations: int) -> None:
+        for sightings in (self.nearest, self.reverse, self.offered):
+            sightings.reserve(max(locations, self.depth))
+
+    @step
+    def start(self) -> None:
+        self.twin = NONE
+        self.reverse.count = self.offered.count = 0
+        for index in range(0, len(self.best), LANES):
+            store(self.best, index, spread(np.inf))
+
+    @step
+    def horizon(self) -> float:
+        """The distance to the `depth`-th nearest location, or infinity with fewer."""
+        return self.best[self.depth - 1]
+
+    @step
+    def offer(self, location: int, distance: float) -> None:
+        if distance == 0:
+            self.twin = location
+            return
+        self.offered.append(location, distance)
+        # Sorted insertion without a branch: each place takes the median of the new distance, its
+        # own value and its predecessor's.
+        best, before = self.best, 0.0
+        for index in range(0, len(best), LANES):
+            lanes, last = load(best, index), best[index + LANES - 1]
+            store(best, index, smaller(lanes, larger(shift_in(before, lanes), spread(distance))))
+            before = last
+
+    @step
+    def rank(self, distance: float) -> int:
+        rank = 0
+        for index in range(0, len(self.best), LANES):
+            rank += count_bits(load(self.best, index) < spread(distance))
+        return rank
+
+    @step
+    def sort(self) -> None:
+        """Fill `nearest`, where `best` has already worked out each location's place."""
+        nearest, offered, horizon = self.nearest, self.offered, self.horizon()
+        within = 0
+        for index in range(offered.count):
+            offered.locations[within] = offered.locations[index]
+            offered.distances[within] = distance = offered.distances[index]
+            within += distance <= horizon
+        nearest.count = inside = self.rank(horizon)
+        for place in range(inside):
+            nearest.distances[place] = 0.0
+        for index in range(within):
+            location, distance = offered.locations[index], offered.distances[index]
+            if distance == horizon:
+                nearest.append(location, distance)
+                continue
+            place = self.rank(distance)
+            while nearest.distances[place] != 0:  # taken by a tie
+                place += 1
+            nearest.locations[place] = location
+            nearest.distances[place] = distance
