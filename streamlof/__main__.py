@@ -1,0 +1,6 @@
+"""`python -m streamlof`."""
+
+from streamlof.command import main
+
+if __name__ == "__main__":
+    main(prog_name="streamlof")

@@ -1,0 +1,79 @@
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from streamlof.detectors import IncrementalLOF
+from streamlof.evaluation import best_of, compare, evaluate
+from streamlof.monitor import Monitor
+from streamlof.sources import InputError
+from tests.evaluation.streams import events
+
+
+def monitor(detector=None, **settings):
+    return Monitor(detector, key="host", time="ts", seed=0, **settings)
+
+
+def test_the_figures_are_those_of_a_live_loop_that_never_sees_the_label():
+    live = monitor(ignore=["fault"])
+    verdicts = [live.process(event) for event in events()]
+    summary = evaluate(events(), monitor(), label="fault")
+    labels = [event["fault"] for event in events()]
+    area = roc_auc_score(labels, [verdict.score for verdict in verdicts])
+    assert summary.quality.roc_auc == pytest.approx(area, abs=1e-12)
+    assert summary.alerts == sum(verdict.alert is not None for verdict in verdicts)
+    assert summary.quality.incidents_caught == summary.quality.labelled_incidents == 2
+    assert "fault" not in summary.fields
+    assert summary.latency_us["samples"] == 150
+    for incident in summary.top_incidents:
+        identity = incident.alert.key, incident.alert.incident
+        rows = [each.row for each in verdicts if (each.key, each.incident) == identity]
+        assert (incident.first_row, incident.last_row) == (rows[0], rows[-1])
+        assert incident.events == len(rows)
+    assert {incident.first_row for incident in summary.top_incidents[:2]} == {900, 1300}
+
+
+def test_every_kind_of_source_and_label_gives_the_same_figures(tmp_path):
+    expected = evaluate(events(), monitor(), label="fault").quality
+    pd.DataFrame(events()).to_csv(tmp_path / "e.csv", index=False)
+    for source in (
+        iter(events()),
+        pd.DataFrame(events()),
+        pl.DataFrame(events()),
+        tmp_path / "e.csv",
+    ):
+        assert evaluate(source, monitor(), label="fault").quality == expected
+    times = [event["ts"] for event in events()]
+    ranges = [(times[900], times[904], "a"), (times[1300], times[1300])]
+    assert evaluate(events(), monitor(ignore=["fault"]), ranges=ranges).quality == expected
+
+
+def test_monitors_that_are_compared_do_not_affect_each_other():
+    detectors = [IncrementalLOF(n_neighbors=1, window_size=3), None]
+    together = compare(events(), [monitor(each) for each in detectors], label="fault")
+    apart = [evaluate(events(), monitor(each), label="fault") for each in detectors]
+    assert [each.quality for each in together] == [each.quality for each in apart]
+    assert best_of(together) == 1
+
+
+def test_labels_stay_with_their_events_around_bad_rows():
+    stream = events()
+    stream[3:3] = [{**stream[0], "ts": "soon", "fault": 1}, {**stream[0], "fault": "perhaps"}]
+    summary = evaluate(stream, monitor(), label="fault")
+    assert [bad.line for bad in summary.bad_rows] == [4, 5]
+    assert summary.quality == evaluate(events(), monitor(), label="fault").quality
+
+
+@pytest.mark.parametrize(
+    ("source", "labels", "cause"),
+    [
+        ([], {}, "no events"),
+        ([{"x": 1}], {"label": "y"}, "no event has a value"),
+        ([{"x": 1}], {"ranges": []}, "need the events' times"),
+        ([{"x": 1}], {"anomaly_values": "bad"}, "needs the label field"),
+        ([{"x": float("inf")}], {}, "1 of 1 rows are bad"),
+    ],
+)
+def test_refusals(source, labels, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate(source, **labels)
