@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from streamlof.sources.block import InputError
-from streamlof.sources.options import Options
+from streamlof.sources.options import DATE_ORDERS, Options
 from streamlof.sources.times import EPOCH, NUMERIC_DATE, full_year, parse_time
 
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 SPREADSHEET_DAYS = (32_874, 54_789)  # 1990 to 2050
+AS_WRITTEN = "as written"  # a date order that leaves dates alone
 PACKED_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:(\d\d)(\d\d)(\d\d))?(?:\.0)?")
 
 
@@ -58,7 +59,7 @@ def respell(value: Any, spelling: str) -> Any:
     """A time in that spelling, rewritten so that `parse_time` reads it. Others are left alone."""
     if isinstance(value, str):
         date = NUMERIC_DATE.fullmatch(value)
-        return _reorder(date, spelling) if date and set(spelling) == set("dmy") else value
+        return _reorder(date, spelling) if date and spelling in DATE_ORDERS else value
     if not isinstance(value, int | float) or not abs(value) < 1e15:
         return value
     if spelling == "days":

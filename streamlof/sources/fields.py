@@ -13,7 +13,7 @@ Route = tuple[str, ...]  # the keys that lead to a value, from the outside in
 
 def values_by_route(blocks: Iterable[Block]) -> dict[Route, list]:
     """The values of every field of these blocks."""
-    values = defaultdict(list)
+    values: dict[Route, list] = defaultdict(list)
     for block in blocks:
         if isinstance(block.events, Table):
             for name, column in block.events.columns.items():

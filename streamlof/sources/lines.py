@@ -2,12 +2,14 @@
 
 import codecs
 import io
+import re
 from typing import NamedTuple
 
-from streamlof.sources.block import MAX_LINE_LENGTH, InputError
+from streamlof.sources.block import MAX_LINE_LENGTH
 from streamlof.storable import storable
 
-ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+TELLING_LINE = re.compile(rb"[\x80-\xff][^\r\n]*+[\r\n]")
 
 
 class Lines(NamedTuple):
@@ -17,18 +19,23 @@ class Lines(NamedTuple):
     start: int
     texts: list[str]
 
+    def without(self, count: int) -> "Lines":
+        """The lines after the first `count`."""
+        return Lines(self.path, self.start + count, self.texts[count:])
 
-def detect_encoding(sample: bytes) -> str:
-    """The encoding of a file that starts with `sample`."""
+
+def detect_encoding(start: bytes) -> str:
+    """The encoding of a file that starts with these bytes.
+
+    The first line that is not ASCII decides, so that a damaged byte further on does not.
+    """
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(
-        sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False, steps=1
-    )
-    for encoding in ENCODINGS:
-        if any(encoding in match.could_be_from_charset for match in matches):
-            return encoding
-    raise InputError("it is not text in UTF-8, UTF-16 or cp1252")
+    line = TELLING_LINE.search(start + b"\n")
+    sample = line[0][: len(line[0]) // 2 * 2] if line else b""  # whole units of UTF-16
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    fitting = {encoding for match in matches for encoding in match.could_be_from_charset}
+    return min(fitting, key=ENCODINGS.index, default="utf_8")
 
 
 @storable("sources.LineSplitter")
@@ -43,19 +50,23 @@ class LineSplitter:
         self.encoding = encoding
         self.count = 0
         self.unfinished = ""
-        self.decoder_state = self._new_decoder().getstate()
+        self._keep_state(self._new_decoder())
 
     def split(self, data: bytes, final: bool) -> Lines:
         decoder = self._new_decoder()
-        decoder.setstate(self.decoder_state)
+        decoder.setstate((bytes(self.undecoded), self.decoder_flags))
         text = self.unfinished + decoder.decode(data, final)
-        self.decoder_state = decoder.getstate()
+        self._keep_state(decoder)
         *texts, rest = text.replace("\ufeff", "").split("\n")
         if final and rest:
             texts, rest = [*texts, rest], ""
         self.unfinished = rest[: MAX_LINE_LENGTH + 1]
         self.count += len(texts)
         return Lines(self.path, self.count - len(texts) + 1, texts)
+
+    def _keep_state(self, decoder: io.IncrementalNewlineDecoder) -> None:
+        undecoded, self.decoder_flags = decoder.getstate()
+        self.undecoded = list(undecoded)
 
     def _new_decoder(self) -> io.IncrementalNewlineDecoder:
         decoder = codecs.getincrementaldecoder(self.encoding)("backslashreplace")

@@ -16,12 +16,14 @@ class Options:
     """Each is recognised from the content, or asked about, when it is None.
 
     `format` is one of `FORMATS`, or an Apache or nginx log format. `time` names the time field,
-    and `text` the fields that stay text even when they hold digits.
+    and `text` the fields that stay text even when they hold digits. A bad value in a field
+    of `ignore` is missing, and does not spoil its row.
     """
 
     format: str | None = None
     time: str | None = None
     text: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
     date_order: str | None = None
     time_unit: str | None = None
     decimal: str | None = None

@@ -1,7 +1,7 @@
 """Bytes in, events out: the one path that both replay and live monitoring take."""
 
 from copy import deepcopy
-from itertools import dropwhile
+from itertools import takewhile
 
 from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block
 from streamlof.sources.fields import values_by_route
@@ -32,26 +32,45 @@ class Parser:
     def feed(self, data: bytes, final: bool = False) -> list[Block]:
         """The blocks that these bytes complete. `final` says that the file ends with them."""
         lines = self.splitter.split(data, final)
-        blocks = [Block(lines.path, bad=_blank_long_lines(lines))]
+        bad = _blank_long_lines(lines)
         if self.format is None:
-            texts = list(dropwhile(lambda text: not text.strip(), self.head + lines.texts))
-            lines = Lines(lines.path, lines.start + len(lines.texts) - len(texts), texts)
-            self.format = self._settle(lines, final)
+            lines = Lines(lines.path, lines.start - len(self.head), self.head + lines.texts)
+            lines = self._settle(lines, final, bad)
             self.head = [] if self.format else lines.texts
-        if self.format:
-            blocks += map(self.schema.convert, self.format.parse(lines, self.schema, final))
+        parsed = self.format.parse(lines, self.schema, final) if self.format else ()
+        blocks = list(map(self.schema.convert, parsed)) or [Block(lines.path)]
+        blocks[0].bad = sorted(bad + blocks[0].bad)
         return [block for block in blocks if block.lines or block.bad]
 
-    def _settle(self, lines: Lines, final: bool) -> Format | None:
-        length = _head_length(lines.texts)
-        if not lines.texts or (length is None and not final):
-            return None
-        head = lines._replace(texts=lines.texts[:length])
-        format = choose_format(self.schema.options.format, head.texts, self.schema.names)
-        sample = values_by_route(deepcopy(format).parse(head, Schema(self.schema.options), True))
-        if sample:
-            self.schema.learn(sample, format)
-        return format
+    def drop_unfinished_line(self) -> list[Block]:
+        """Skip the half of a line whose other half will never come."""
+        splitter = self.splitter
+        if not splitter.unfinished:
+            return []
+        splitter.unfinished = ""
+        return [Block(splitter.path, bad=[BadLine(splitter.path, splitter.count + 1, "cut off")])]
+
+    def start_next_file(self, path: str, encoding: str) -> None:
+        """Go on, after a final `feed`, with a file in the same format. No head is kept back."""
+        self.splitter = LineSplitter(path, encoding)
+
+    def _settle(self, lines: Lines, final: bool, bad: list[BadLine]) -> Lines:
+        """Settle on a format at the first head that has fields. Returns the lines from there on."""
+        while self.format is None:
+            lines = lines.without(len(list(takewhile(lambda text: not text.strip(), lines.texts))))
+            length = _head_length(lines.texts) or (len(lines.texts) if final else 0)
+            if not length:
+                break
+            head = lines._replace(texts=lines.texts[:length])
+            format = choose_format(self.schema.options, head.texts, self.schema.names)
+            trial = list(deepcopy(format).parse(head, Schema(self.schema.options), final=True))
+            if sample := values_by_route(trial):
+                self.schema.learn(sample, format)
+                self.format = format
+            else:
+                bad += [line for block in trial for line in block.bad]
+                lines = lines.without(length)
+        return lines
 
 
 def _head_length(texts: list[str]) -> int | None:

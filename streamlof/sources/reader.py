@@ -1,6 +1,7 @@
 """Reading files from start to end, one after another."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block, InputError
-from streamlof.sources.dates import AmbiguousDates, evident_order
+from streamlof.sources.dates import AS_WRITTEN, AmbiguousDates, evident_order
 from streamlof.sources.fields import resolve, values_by_route
 from streamlof.sources.files import (
     CHUNK_BYTES,
@@ -35,13 +36,14 @@ def read(
     format: str | None = None,
     time: str | None = None,
     text: Iterable[str] = (),
+    ignore: Iterable[str] = (),
     date_order: str | None = None,
     time_unit: str | None = None,
     decimal: str | None = None,
 ) -> "Reader":
     """Open files, or "-" for standard input, as one stream of events. See `Options`."""
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, PathLike) else paths)]
-    options = Options(format, time, tuple(text), date_order, time_unit, decimal)
+    options = Options(format, time, tuple(text), tuple(ignore), date_order, time_unit, decimal)
     try:
         return Reader(names, options)
     except AmbiguousDates:
@@ -52,13 +54,12 @@ def read(
 
 def find_date_order(paths: list[str], options: Options) -> str | None:
     """The order that a later date proves, if the files can be read twice."""
-    if options.time is None or not all(path != STDIN and Path(path).is_file() for path in paths):
+    if not all(path != STDIN and Path(path).is_file() for path in paths):
         return None
-    reader = Reader(paths, replace(options, time=None))
-    name = reader.resolve(options.time)
+    reader = Reader(paths, replace(options, date_order=AS_WRITTEN))
     for block in reader:
         for route, values in values_by_route([block]).items():
-            if ".".join(route) == name and (order := evident_order(values)):
+            if ".".join(route) == reader.time and (order := evident_order(values)):
                 return order
     return None
 
@@ -144,12 +145,13 @@ class Reader:
 
 
 def _total_size(paths: list[str]) -> int | None:
-    total: int | None = 0
+    sizes = []
     for path in paths:
         with naming(path):
-            size = None if path == STDIN else Path(path).stat().st_size
-        total = total + size if total is not None and size and Path(path).is_file() else None
-    return total
+            status = None if path == STDIN else Path(path).stat()
+        if status and stat.S_ISREG(status.st_mode):
+            sizes.append(status.st_size)
+    return sum(sizes) if len(sizes) == len(paths) else None
 
 
 def _refuse_mostly_bad(blocks: Iterable[Block]) -> Iterator[Block]:

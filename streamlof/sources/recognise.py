@@ -10,28 +10,28 @@ from streamlof.sources.formats.free_text import FreeText, usual_stamp
 from streamlof.sources.formats.json_lines import JsonLines
 from streamlof.sources.formats.layout import DELIMITERS, find_layout, header_first, is_name
 from streamlof.sources.formats.logfmt import Logfmt
-from streamlof.sources.options import FORMATS
+from streamlof.sources.options import FORMATS, Options
 
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 JSON_START = re.compile(r'\s*(?:\[\s*)?(?:\{\s*(?:["\'}]|$)|\[$|$)')
 
 
-def choose_format(name: str | None, head: list[str], known: list[str]) -> Format:
-    """The format with this name, or the one that the lines are in. One of them is not blank.
+def choose_format(options: Options, head: list[str], known: list[str]) -> Format:
+    """The format that the user named, or the one that the lines are in. One of them is not blank.
 
     `known` are the fields of earlier files, whose spelling a header adopts.
     """
     texts = [text for text in head if text.strip()]
-    match name:
+    match name := options.format:
         case None:
-            return _recognise(head, texts, known)
+            return _recognise(head, texts, known, options)
         case "csv" | "tsv":
             delimiters = "\t" if name == "tsv" else DELIMITERS
             return Delimited(find_layout(head, delimiters) or header_first(head, delimiters), known)
         case "jsonl" | "json":
             return JsonLines()
         case "logfmt":
-            return Logfmt()
+            return Logfmt(options.text)
         case "text" | "syslog":
             return FreeText(texts)
         case "access" | "common" | "combined":
@@ -44,26 +44,29 @@ def choose_format(name: str | None, head: list[str], known: list[str]) -> Format
     )
 
 
-def _recognise(head: list[str], texts: list[str], known: list[str]) -> Format:
+def _recognise(head: list[str], texts: list[str], known: list[str], options: Options) -> Format:
     """The format that most lines fit; failing that, one that some fit, whose bad rows will show.
 
     Any line is free text, so that comes last: a damaged table must not pass for it.
     """
-    if 20 * len(CONTROL.findall(sample := "".join(texts))) > len(sample):
+    if 2 * sum(len(CONTROL.findall(text)) > 1 for text in texts) > len(texts):
         raise InputError("it is not text; save a spreadsheet as CSV, and unpack an archive first")
-    candidates = (JsonLines(), _best_access_log(texts), Logfmt())
+    json, access = JsonLines(), _best_access_log(texts)
+    candidates: tuple[JsonLines | AccessLog | Logfmt, ...] = (json, access, Logfmt(options.text))
     counts = {candidate: sum(map(candidate.accepts, texts)) for candidate in candidates}
     best = max(candidates, key=counts.__getitem__)
     if 2 * counts[best] >= len(texts):
         return best
     if JSON_START.match(texts[0]):
-        if not counts[candidates[0]]:
+        if not counts[json]:
             raise InputError("it is not JSON with one object on each line; `jq -c` writes that")
-        return JsonLines()
+        return json
     if layout := find_layout(head):
         return Delimited(layout, known)
-    if counts[best] and (best is candidates[1] or not usual_stamp(texts)):
-        return best
+    if counts[access]:
+        return access
+    if counts[json] and not usual_stamp([text for text in texts if not json.accepts(text)]):
+        return json
     layout = header_first(head)
     if len(layout.names) > 1 and all(map(is_name, layout.names)):
         return Delimited(layout, known)
@@ -71,4 +74,6 @@ def _recognise(head: list[str], texts: list[str], known: list[str]) -> Format:
 
 
 def _best_access_log(texts: list[str]) -> AccessLog:
-    return max(map(AccessLog, USUAL_LAYOUTS), key=lambda log: sum(map(log.accepts, texts)))
+    """The fullest layout that most of the access log's lines fit."""
+    counts = {log: sum(map(log.accepts, texts)) for log in map(AccessLog, USUAL_LAYOUTS)}
+    return next(log for log, count in counts.items() if 2 * count >= max(counts.values()))

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from streamlof.sources.block import Block, InputError
-from streamlof.sources.dates import choose_spelling, respell
+from streamlof.sources.dates import AmbiguousDates, choose_spelling, respell
 from streamlof.sources.fields import Route, fold, holders, resolve
-from streamlof.sources.options import Options
+from streamlof.sources.options import DATE_ORDERS, Options
 from streamlof.sources.table import Column, Event, Table, as_list
 from streamlof.sources.values import (
     MISSING,
     clean_text,
+    evident_mark,
     is_missing,
     is_number,
     mostly_numbers,
@@ -24,6 +25,8 @@ from streamlof.sources.values import (
 from streamlof.storable import storable
 
 NUMBER, TEXT, VERBATIM, UNDECIDED = "number", "text", "verbatim", "undecided"
+AMBIGUOUS = "could have decimals or thousands: give --decimal . or --decimal ,"
+TOTALS = ("Total", "Total:", "Totals", "TOTAL", "Grand Total", "Grand total", "Sum")
 NUMBER_TYPES = {float, int, type(None)}
 
 
@@ -33,6 +36,7 @@ class Hints:
     time: str | None = None  # the field in which the format itself puts the time
     text: tuple[str, ...] = ()  # the fields that are text even when they hold digits
     commas_likely = False  # whether a decimal comma is as likely as a point
+    may_have_totals = False  # whether a spreadsheet may have put a row of totals below the events
 
 
 @storable("sources.Schema")
@@ -46,13 +50,20 @@ class Schema:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.kinds: dict[Route, str] = {}
-        self.decimal = "."
+        self.decimal = options.decimal
+        self.commas_likely = False
+        self.totals_in: str | None = None
         self.time: str | None = None
         self.time_spelling: str | None = None
 
     @property
     def names(self) -> list[str]:
         return [".".join(route) for route in self.kinds]
+
+    @property
+    def plain_mark(self) -> str | None:
+        """The mark with which a number that has no thousands separator can be read at sight."""
+        return self.decimal or (None if self.commas_likely else ".")
 
     def learn(self, sample: dict[Route, list], hints: Hints) -> None:
         """Settle the fields of a file's first rows. What an earlier file settled stands."""
@@ -62,7 +73,11 @@ class Schema:
                 is_verbatim = fold(".".join(route)) in verbatim
                 self.kinds[route] = VERBATIM if is_verbatim else _kind_of(values)
         numbers = {route: sample[route] for route in sample if self.kinds[route] == NUMBER}
-        self.decimal = self.options.decimal or _decimal_mark(numbers, hints.commas_likely)
+        self.commas_likely = hints.commas_likely
+        self.decimal = self.options.decimal or self._decimal_mark(numbers)
+        first, values = next(iter(sample.items()))
+        has_totals = hints.may_have_totals and sum(map(values.count, TOTALS)) < 2
+        self.totals_in = first[0] if has_totals and self.kinds[first] == TEXT else None
         if time := self.options.time or hints.time:
             self.time = resolve(time, self.names)
             self._learn_time(self.time, sample)
@@ -74,6 +89,8 @@ class Schema:
             columns = block.events.columns
             for name, column in columns.items():
                 columns[name] = self._convert_column(name, column, causes)
+            if self.totals_in in columns:
+                causes |= _rows_of_totals(columns[self.totals_in])
         else:
             for route in self.kinds:
                 self._convert_field(route, holders(block.events, route), causes)
@@ -84,7 +101,27 @@ class Schema:
         for route, values in sample.items():
             if ".".join(route) == name:
                 times, _ = _convert_each(values, partial(self._convert_value, self.kinds[route]))
-                self.time_spelling = choose_spelling(name, times, self.options)
+                try:
+                    self.time_spelling = choose_spelling(name, times, self.options)
+                except AmbiguousDates:
+                    if self.time_spelling not in DATE_ORDERS:  # else an earlier file has told
+                        raise
+
+    def _decimal_mark(self, numbers: dict[Route, list]) -> str | None:
+        """The mark that most numbers need, or else that of an earlier file."""
+        texts = [value for values in numbers.values() for value in values if type(value) is str]
+        votes = Counter(filter(None, map(evident_mark, texts)))
+        if votes or self.decimal:
+            return max(".,", key=votes.__getitem__) if votes else self.decimal
+        for route, values in numbers.items():
+            for value in values:
+                if type(value) is str and self._is_ambiguous(value):
+                    raise InputError(f"{'.'.join(route)!r:.60}: {value!r:.60} {AMBIGUOUS}")
+        return None
+
+    def _is_ambiguous(self, text: str) -> bool:
+        marked = "," in text or ("." in text and self.commas_likely)
+        return marked and is_number(text) and not evident_mark(text)
 
     def _convert_column(self, name: str, column: Column, causes: dict[int, str]) -> Column:
         route = (name,)
@@ -93,7 +130,7 @@ class Schema:
             return column
         if respelled or self.kinds.get(route) != NUMBER:
             return self._convert_values(route, as_list(column), causes)
-        if self.decimal == ".":
+        if self.plain_mark == ".":
             with suppress(TypeError, ValueError):
                 if "_" not in "".join(column):
                     return np.fromiter(map(float, column), np.float64, len(column))
@@ -116,8 +153,9 @@ class Schema:
         if name == self.time and self.time_spelling:
             values, more = _convert_each(values, partial(respell, spelling=self.time_spelling))
             errors |= more
-        for position, error in errors.items():
-            causes.setdefault(position, f"{name!r:.60}: {error}")
+        if errors and fold(name) not in map(fold, self.options.ignore):
+            for position, error in errors.items():
+                causes.setdefault(position, f"{name!r:.60}: {error}")
         return values
 
     def _convert_value(self, kind: str, value: Any) -> Any:
@@ -132,7 +170,9 @@ class Schema:
             return None
         if kind == TEXT:
             return text
-        number = parse_number(text, self.decimal)
+        if not self.decimal and self._is_ambiguous(text):
+            raise ValueError(f"{text!r:.60} {AMBIGUOUS}")
+        number = parse_number(text, self.decimal or evident_mark(text) or ".")
         if number is None and kind == NUMBER:
             mark = f" with the decimal mark {self.decimal!r}" if is_number(text) else ""
             raise ValueError(f"{text!r:.60} is not a number{mark}")
@@ -159,20 +199,12 @@ def _convert_each(values: list, convert: Callable[[Any], Any]) -> tuple[list, di
 def _kind_of(values: list) -> str:
     if all(map(is_missing, values)):
         return UNDECIDED
-    return NUMBER if mostly_numbers(values) else TEXT
+    # A float would round a long serial number, such as that of a trace.
+    serials = sum(type(value) is str and len(value) > 16 and value.isdigit() for value in values)
+    return NUMBER if mostly_numbers(values) and 2 * serials < len(values) else TEXT
 
 
-def _decimal_mark(numbers: dict[Route, list], commas_likely: bool) -> str:
-    """The mark that most numbers need. 1,234 could be read with either, and so could 1.234."""
-    votes: Counter[str] = Counter()
-    doubt = None
-    for route, values in numbers.items():
-        for text in (value for value in values if isinstance(value, str) and not is_missing(value)):
-            with_point, with_comma = parse_number(text, "."), parse_number(text, ",")
-            if (with_point is None) != (with_comma is None):
-                votes["," if with_point is None else "."] += 1
-            elif with_point != with_comma and (commas_likely or "," in text):
-                doubt = doubt or f"{text!r} in {'.'.join(route)!r}"
-    if doubt and not votes:
-        raise InputError(f"{doubt} could have decimals or thousands: give --decimal . or ,")
-    return "," if votes[","] > votes["."] else "."
+def _rows_of_totals(column: Column) -> dict[int, str]:
+    if set(column).isdisjoint(TOTALS):
+        return {}
+    return {at: "a row of totals" for at, text in enumerate(column) if text in TOTALS}

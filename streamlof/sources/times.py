@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def full_year(digits: str) -> int:
     return year if len(digits) > 2 else year + (1900 if year > 68 else 2000)
 
 
-def _from_number(number: float | Real) -> float:
+def _from_number(number: Any) -> float:
     for limit, unit in EPOCH_UNITS:
         if abs(number) < limit:
             return float(number) / unit

@@ -46,6 +46,14 @@ def parse_number(text: str, decimal: str) -> float | None:
     return sign * float(re.sub(rf"[^\deE{decimal}+-]", "", digits).replace(",", "."))
 
 
+def evident_mark(text: str) -> str | None:
+    """The only decimal mark with which text is a number. 1,234 and 12 are numbers with either."""
+    if "." not in text and "," not in text:
+        return None
+    marks = [mark for mark in NUMBER if parse_number(text, mark) is not None]
+    return marks[0] if len(marks) == 1 else None
+
+
 def is_number(value: object) -> bool:
     """Whether a value is a number, or text that spells one with either decimal mark."""
     if isinstance(value, str):

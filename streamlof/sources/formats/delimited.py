@@ -1,6 +1,5 @@
 """CSV and its relatives."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,14 +8,14 @@ import numpy as np
 from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS, BadLine, Block, InputError
 from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import Format
-from streamlof.sources.formats.layout import Layout, split_line
+from streamlof.sources.formats.layout import Layout
+from streamlof.sources.formats.rows import split_line, split_rows
 from streamlof.sources.lines import Lines
 from streamlof.sources.schema import NUMBER, Schema
 from streamlof.sources.table import Column, Table
-from streamlof.sources.values import MISSING, clean_text
+from streamlof.sources.values import MISSING, clean_text, is_number
 from streamlof.storable import storable
 
-MAX_ROW_LINES = 100
 BULK_LINES = 200  # from here on pyarrow's fixed cost is repaid
 SEPARATED_BY = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
@@ -25,12 +24,13 @@ SEPARATED_BY = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " "
 class Delimited(Format):
     """Rows of cells under a header, which may come again, as it does in files that were joined."""
 
+    may_have_totals = True
+
     def __init__(self, layout: Layout, known: list[str]) -> None:
         self.delimiter = layout.delimiter
         self.name = f"CSV with {SEPARATED_BY.get(self.delimiter, repr(self.delimiter))}"
         self.commas_likely = self.delimiter == ";"
-        self.header = layout.names
-        self.names = _column_names(layout.names, known)
+        self._adopt_header(layout.names, known)
         self.lines_above = layout.body
         self.open_row: list[str] = []  # the lines of a row whose quotes have not closed yet
 
@@ -44,19 +44,27 @@ class Delimited(Format):
         else:
             yield from self._parse_by_row(Lines(lines.path, start, texts), final)
 
+    def _adopt_header(self, cells: list[str], known: list[str]) -> None:
+        self.header = cells
+        self.names = _column_names(cells, known)
+        self.words = dict.fromkeys(fold(cell) for cell in cells if cell.strip())
+
     def _parse_by_row(self, lines: Lines, final: bool) -> Iterator[Block]:
         rows: dict[int, list[str]] = {}
         bad: list[BadLine] = []
-        header = _header_cells(self.header)
-        for number, cells in self._split(lines, final):
+        for position, cells, may_close in split_rows(lines.texts, self.delimiter, self._fits):
+            number = lines.start + position
+            if may_close and not final:
+                self.open_row = lines.texts[position:]
+                break
             if cells is None:
                 bad.append(BadLine(lines.path, number, "a quote is not closed"))
             elif not "".join(cells).strip():
                 continue
-            elif 2 * len(header.intersection(map(str.strip, cells))) > len(set(self.header)):
+            elif self._is_header(cells):
                 yield Block(lines.path, self._table(rows), list(rows), bad)
-                rows, bad, header = {}, [], _header_cells(cells)
-                self.header, self.names = cells, _column_names(cells, self.names)
+                rows, bad = {}, []
+                self._adopt_header(cells, self.names)
             elif self._fits(cells):
                 rows[number] = cells
             else:
@@ -64,29 +72,18 @@ class Delimited(Format):
                 bad.append(BadLine(lines.path, number, cause))
         yield Block(lines.path, self._table(rows), list(rows), bad)
 
-    def _split(self, lines: Lines, final: bool) -> Iterator[tuple[int, list[str] | None]]:
-        """Each row's first line and its cells. A stray quote spoils its own line and no other."""
-        position = 0
-        while position < len(lines.texts):
-            cells, length = split_line(lines.texts[position], self.delimiter), 1
-            if cells is None:
-                following = lines.texts[position : position + MAX_ROW_LINES]
-                cells, length = self._join_row(following)
-                if length > len(following) and len(following) < MAX_ROW_LINES and not final:
-                    self.open_row = following
-                    return
-            yield lines.start + position, cells
-            position += length if cells else 1
-
-    def _join_row(self, texts: list[str]) -> tuple[list[str] | None, int]:
-        """The cells of a row with line breaks in it, and how many lines it took to tell."""
-        ended = (f"{text}\n" for text in (*texts, ""))
-        reader = csv.reader(ended, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        try:
-            cells = next(reader)
-        except csv.Error:
-            return None, reader.line_num
-        return cells if self._fits(cells) else None, reader.line_num
+    def _is_header(self, cells: list[str]) -> bool:
+        """Whether a row holds distinct names, and most of the header's among them."""
+        if not any(fold(cell) in self.words for cell in cells[:2]) or len(cells) > MAX_FIELDS:
+            return False
+        names = [fold(cell) for cell in cells if cell.strip()]
+        shared, new = self.words.keys() & names, set(names) - self.words.keys()
+        return (
+            len(set(names)) == len(names)
+            and 2 * len(shared) > len(self.words)
+            and not all(map(is_number, shared))
+            and not any(map(is_number, new))
+        )
 
     def _fits(self, cells: list[str]) -> bool:
         """Whether a row has the header's cells, apart from empty ones at the end of either."""
@@ -109,7 +106,7 @@ class Delimited(Format):
         numeric = [name for name in self.names if schema.kinds.get((name,)) == NUMBER]
         data = "\n".join(texts).encode()
         irregular = self.delimiter == " " or split_line(texts[-1], self.delimiter) is None
-        if irregular or not numeric or (b'"' in data and b' "' in data):
+        if irregular or not numeric or not schema.plain_mark or (b'"' in data and b' "' in data):
             return None
         try:
             table = arrow_csv.read_csv(
@@ -122,7 +119,7 @@ class Delimited(Format):
                     column_types=dict.fromkeys(self.names, pa.string())
                     | dict.fromkeys(numeric, pa.float64()),
                     null_values=list(MISSING),
-                    decimal_point=schema.decimal,
+                    decimal_point=schema.plain_mark,
                 ),
             )
         except pa.ArrowInvalid:
@@ -133,12 +130,6 @@ class Delimited(Format):
         if any(not texts[position].strip(bare) for position in np.flatnonzero(maybe_blank)):
             return None
         return Table(columns) if table.num_rows == len(texts) else None
-
-
-def _header_cells(header: list[str]) -> set[str]:
-    """The cells by which a header is known again, in any order or letter case."""
-    names = [cell.strip() for cell in header if not cell.strip().isdigit()]
-    return {spelling for name in names for spelling in (name, name.lower(), name.upper())} - {""}
 
 
 def _column_names(header: list[str], known: list[str]) -> list[str]:

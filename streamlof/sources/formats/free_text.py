@@ -40,6 +40,7 @@ COMPONENT = re.compile(
     rf"(?:{THREAD} ++)?([A-Za-z][\w.$/-]*+)(?:\[\d+\])?(?::| +-+) |({THREAD}) - "
 )
 HOST_AND_PROGRAM = re.compile(r"([\w.-]++) ++([^\s\[:]++)(?:\[\d++\])?: ")
+COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 SEPARATORS = " \t-|:,"
 
 
@@ -63,6 +64,7 @@ class FreeText(EventPerLine):
 
     def parse_line(self, text: str) -> Event:
         event: Event = {}
+        text = COLOUR.sub("", text)
         if priority := PRIORITY.match(text):
             event["level"] = SEVERITIES[int(priority[1]) % 8]
             text = text[priority.end() :]
@@ -100,7 +102,7 @@ def usual_stamp(head: list[str]) -> str | None:
         starts = {
             name: match.start()
             for name, pattern in PATTERNS.items()
-            if (match := pattern.search(text, 0, STAMP_REACH))
+            if (match := pattern.search(COLOUR.sub("", text), 0, STAMP_REACH))
         }
         votes.update(sorted(starts, key=starts.__getitem__)[:1])
     return next((name for name, count in votes.most_common(1) if 4 * count >= len(head)), None)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import orjson
@@ -34,7 +35,7 @@ class JsonLines(EventPerLine):
         event = _load(text.removesuffix(","))
         if not isinstance(event, dict):
             raise ValueError("not a JSON object")
-        if _could_pass_limits(text):
+        if _could_pass_limits([text]):
             _check_limits(event)
         return event
 
@@ -43,13 +44,14 @@ def _all_objects(texts: list[str]) -> list[Event] | None:
     """The events, if every line is an object that is plainly within the limits."""
     with suppress(orjson.JSONDecodeError):
         events = list(map(orjson.loads, texts))
-        if set(map(type, events)) == {dict} and not any(map(_could_pass_limits, texts)):
+        if set(map(type, events)) == {dict} and not _could_pass_limits(texts):
             return events
     return None
 
 
-def _could_pass_limits(text: str) -> bool:
-    return len(text) > 2 * MAX_FIELDS or text.count("{") + text.count("[") > MAX_DEPTH
+def _could_pass_limits(texts: list[str]) -> bool:
+    brackets = sum(max(map(str.count, texts, repeat(bracket))) for bracket in "{[")
+    return brackets > MAX_DEPTH or max(map(len, texts)) > 2 * MAX_FIELDS
 
 
 def _check_limits(event: Event) -> None:

@@ -1,12 +1,13 @@
 """Finding the table in the first lines of a file: its delimiter, and its header among titles."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS, InputError
+from streamlof.sources.formats.rows import split_line, split_rows
 from streamlof.sources.times import is_time
 from streamlof.sources.values import clean_text, is_missing, is_number, mostly_numbers
 
@@ -42,25 +43,14 @@ def header_first(head: list[str], delimiters: str = DELIMITERS) -> Layout:
     return Layout(delimiter, splits[delimiter], position + 1, 0.0)
 
 
-def split_line(text: str, delimiter: str) -> list[str] | None:
-    """The cells of a line, or None if it ends inside quotes."""
-    if '"' not in text:
-        return text.split(None if delimiter == " " else delimiter)
-    reader = csv.reader((text, ""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        cells = next(reader)
-    except csv.Error:
-        return None
-    return cells if reader.line_num == 1 else None
-
-
 def _plausibility(layout: Layout) -> tuple:
     return layout.body > 0, len(layout.names) > 1, round(layout.fit, 1), layout.delimiter != " "
 
 
 def _rows(head: list[str], delimiter: str) -> Rows:
-    cells = (list(map(clean_text, split_line(text, delimiter) or ())) for text in head)
-    return {position: row for position, row in enumerate(cells) if any(row)}
+    rows = split_rows(head, delimiter)
+    cleaned = {row.position: list(map(clean_text, row.cells or ())) for row in rows}
+    return {position: cells for position, cells in cleaned.items() if any(cells)}
 
 
 def _layout(rows: Rows, delimiter: str) -> Layout | None:
@@ -69,6 +59,8 @@ def _layout(rows: Rows, delimiter: str) -> Layout | None:
         return None
     widths = Counter(map(len, uncommented))
     width = max(widths, key=lambda width: (widths[width], width))
+    if width > MAX_FIELDS:
+        raise InputError(f"its rows have {TOO_MANY_FIELDS}")
     full = {position: row for position, row in rows.items() if len(row) == width}
     columns = list(zip(*list(full.values())[len(full) > 1 :], strict=True))
     numbers = sum(map(mostly_numbers, columns))
@@ -80,8 +72,20 @@ def _layout(rows: Rows, delimiter: str) -> Layout | None:
             return None
         names = [f"column{number}" for number in range(1, width + 1)]
         return Layout(delimiter, names, 0, len(full) / len(uncommented))
+    names = rows[header]
+    if _is_outranked(header, rows) or (width == 1 and re.search("[\t;,|]", names[0])):
+        return None
     below = [position in full for position in rows if position >= header]
-    return Layout(delimiter, rows[header], header + 1, sum(below) / len(below))
+    body = header + 1 + sum(name.count("\n") for name in names)
+    return Layout(delimiter, names, body, sum(below) / len(below))
+
+
+def _is_outranked(header: int, rows: Rows) -> bool:
+    """Whether a wider row stands right above: the real header, over rows that lack fields."""
+    above = takewhile(rows.__contains__, range(header - 1, -1, -1))
+    return any(
+        _count_names(rows[at]) > len(rows[header]) and rows[at][0][:1] != "#" for at in above
+    )
 
 
 def _header(rows: Rows, full: Rows, columns: list[tuple[str, ...]]) -> int | None:

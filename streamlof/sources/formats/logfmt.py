@@ -3,6 +3,7 @@
 import re
 
 from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import EventPerLine
 from streamlof.sources.table import Event
 from streamlof.storable import storable
@@ -22,6 +23,9 @@ class Logfmt(EventPerLine):
 
     name = "logfmt"
 
+    def __init__(self, verbatim: tuple[str, ...]) -> None:
+        self.verbatim = [fold(name) for name in verbatim]
+
     def parse_line(self, text: str) -> Event:
         pairs = PAIR.findall(text)
         if len(pairs) > MAX_FIELDS:
@@ -31,8 +35,10 @@ class Logfmt(EventPerLine):
         for name, equals, quoted, bare, rest in pairs:
             if rest:
                 raise ValueError(f"not a name=value pair: {rest!r:.60}")
-            if equals:
-                event[name] = _unescape(quoted) if quoted else _bare_value(bare)
+            if quoted:
+                event[name] = _unescape(quoted)
+            elif equals:
+                event[name] = bare if name.casefold() in self.verbatim else _bare_value(bare)
             else:
                 event[name] = True
                 flags += 1
