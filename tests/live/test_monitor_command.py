@@ -1,0 +1,224 @@
+"""`streamlof monitor` as real processes, with real signals, pipes and files."""
+
+import errno
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+import urllib.request
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from prometheus_client.parser import text_string_to_metric_families
+
+from streamlof import storage
+from streamlof.command import main
+from streamlof.monitor import Monitor
+
+COMMAND = [sys.executable, "-c", "from streamlof.command import main; main()", "monitor"]
+FIELDS = ["--key", "host", "--time", "ts"]
+RESUMABLE = ["events", *FIELDS, "--checkpoint", "state", "--alerts", "alerts"]
+COUNT = 6000
+SPIKES = (2500, 3301, 4102, 4903, 5704)
+PATIENCE_SECONDS = 120
+
+
+def make_events():
+    random = np.random.default_rng(0)
+    return [
+        {
+            "ts": 1_700_000_000 + row,
+            "host": "ab"[row % 2],
+            "load": round(random.normal(), 4)
+            + (20 * 3 ** SPIKES.index(row) if row in SPIKES else 0),
+            "queue": round(random.normal(), 4),
+        }
+        for row in range(COUNT)
+    ]
+
+
+EVENTS = make_events()
+LINES = [json.dumps(event).encode() + b"\n" for event in EVENTS]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    """The alerts of an uninterrupted run, from the library."""
+    alerts = Monitor(key="host", time="ts", seed=0).process_many(EVENTS).alerts
+    assert {alert.row for alert in alerts} >= set(SPIKES)
+    return b"".join(alert.to_json() for alert in alerts)
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Starts the command in an empty folder, and leaves no process behind."""
+    monkeypatch.chdir(tmp_path)
+    processes = []
+
+    def start(*arguments, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        processes.append(subprocess.Popen([*COMMAND, *arguments], **pipes | options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+def finish(process, data=None):
+    output, errors = process.communicate(data, timeout=PATIENCE_SECONDS)
+    return process.returncode, output, errors.decode()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def wait_for_alert(path, row):
+    wait_until(lambda: path.exists() and b'"row":%d,' % row in path.read_bytes())
+
+
+def saved_events(path):
+    monitor = storage.load(path)["monitor"] if path.exists() else None
+    return monitor.counts.events if monitor else 0
+
+
+def append(path, lines):
+    with path.open("ab") as file:
+        file.writelines(lines)
+
+
+def send(process, lines):
+    process.stdin.writelines(lines)
+    process.stdin.flush()
+
+
+def test_csv_on_stdin_alerts_as_replay_does_and_reports_bad_lines(start, tmp_path):
+    rows = [",".join(map(str, row)) for row in [EVENTS[0], *map(dict.values, EVENTS)]]
+    rows[1:1] = ["1700000000,a,slow,1"]
+    rows[999:999] = [",a,1,1"]
+    (tmp_path / "events").write_text("\n".join(rows))
+    status, output, errors = finish(start(*FIELDS), (tmp_path / "events").read_bytes())
+    assert status == 0
+    assert "stdin, line 2: 'load': 'slow' is not a number" in errors
+    assert "stdin, line 1000: " in errors
+    assert "6,000 events, 2 skipped" in errors
+    assert CliRunner().invoke(main, ["replay", "events", *FIELDS, "--scores", "out"]).exit_code == 0
+    scores = np.genfromtxt("out", delimiter=",", names=True, dtype=None, encoding="utf-8")
+    alerted = [(row["row"], row["severity"]) for row in scores if row["alert"]]
+    assert (
+        alerted == [(a["row"], a["severity"]) for a in map(json.loads, output.splitlines())] != []
+    )
+
+
+def test_an_alert_needs_no_later_line_and_shows_in_the_metrics(start, expected):
+    process = start(*FIELDS, "--metrics-port", "0")
+    address = next(line for line in process.stderr if b"Metrics" in line).split()[-1].decode()
+    assert address.startswith("http://127.0.0.1:")
+    first = json.loads(expected.splitlines()[0])
+    send(process, [b"noise\n", *LINES[: first["row"] + 1]])
+    assert json.loads(process.stdout.readline()) == first
+
+    def scrape():
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+            families = text_string_to_metric_families(page.read().decode())
+        return {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+
+    wait_until(lambda: scrape()["streamlof_events_total",] == first["row"] + 1)
+    figures = scrape()
+    assert figures["streamlof_skipped_total",] == figures["streamlof_alerts_total",] == 1
+    assert figures["streamlof_key_alerts_total", first["key"]] == 1
+
+    process.stdout.close()
+    assert process.wait(PATIENCE_SECONDS) == 0
+    assert b"Traceback" not in process.stderr.read()
+
+
+def test_kills_signals_and_rotation_leave_the_alerts_of_an_uninterrupted_run(
+    start, tmp_path, expected
+):
+    events, alerts, state = tmp_path / "events", tmp_path / "alerts", tmp_path / "state"
+    append(events, LINES[:1000])
+    process = start(*RESUMABLE, "--follow", "--checkpoint-every", "1000")
+    wait_until(lambda: saved_events(state) == 1000)
+    append(events, [*LINES[1000:3400], LINES[3400][:20]])
+    wait_for_alert(alerts, SPIKES[1])
+    process.kill()  # with alerts written since the checkpoint
+    append(alerts, [b'{"row":41'])  # as if in the middle of a write
+
+    append(events, [LINES[3400][20:], *LINES[3401:4000]])
+    events.rename("events.1")
+    process = start(*RESUMABLE, "--follow", "--checkpoint-every", "0")
+    for row in range(4000, 4200, 10):
+        append(events, LINES[row : row + 10])
+        time.sleep(0.002)
+    wait_for_alert(alerts, SPIKES[2])
+    process.kill()  # with checkpoints being written all the time
+
+    append(events, LINES[4200 : SPIKES[3] + 1])
+    process = start(*RESUMABLE, "--follow", "--checkpoint-every", "1000")
+    wait_for_alert(alerts, SPIKES[3])
+    status, _, errors = finish(start(*RESUMABLE))
+    assert (status, "in use" in errors) == (1, True)
+    process.send_signal(signal.SIGTERM)
+    assert finish(process)[0] == 0
+    assert saved_events(state) == SPIKES[3] + 1
+
+    append(events, LINES[SPIKES[3] + 1 :])
+    assert finish(start(*RESUMABLE))[0] == 0
+    assert alerts.read_bytes() == expected
+    assert not list(tmp_path.glob(".*partial"))
+
+
+def test_stdin_resumes_from_an_interrupt(start, tmp_path, expected):
+    process = start("-", *RESUMABLE[1:])
+    send(process, [*LINES[: SPIKES[1] + 1]])
+    wait_for_alert(tmp_path / "alerts", SPIKES[1])
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE_SECONDS) == 0
+    assert finish(start(*RESUMABLE[1:]), b"".join(LINES[SPIKES[1] + 1 :]))[0] == 0
+    assert (tmp_path / "alerts").read_bytes() == expected
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_good(start, tmp_path, expected):
+    events, state = tmp_path / "events", tmp_path / "state"
+    append(events, [*LINES[:3000], LINES[3000][:-5]])
+    assert finish(start(*RESUMABLE))[0] == 0
+    good = state.read_bytes()
+    append(events, [LINES[3000][-5:], *LINES[3001:]])
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(good) // 2,) * 2)
+
+    status, _, errors = finish(start(*RESUMABLE, preexec_fn=limit_files))
+    assert (status, state.read_bytes()) == (1, good)
+    assert errors.endswith(f"state: {os.strerror(errno.EFBIG)}\n")
+    assert finish(start(*RESUMABLE))[0] == 0
+    assert (tmp_path / "alerts").read_bytes() == expected
+
+
+def test_refusals_overwrite_nothing(start, tmp_path):
+    append(tmp_path / "events", LINES[:100])
+    status, _, errors = finish(start(*RESUMABLE, "--key", "hots"))
+    assert (status, "did you mean 'host'" in errors) == (1, True)
+    assert finish(start(*RESUMABLE))[0] == 0
+    (tmp_path / "damaged").write_bytes((tmp_path / "state").read_bytes()[:-1])
+    storage.save({"a": 1}, "other")
+    files = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for arguments, cause in [
+        (["--seed", "1"], "--seed was 0 and is now 1"),
+        (["--checkpoint", "damaged"], "damaged is damaged"),
+        (["--checkpoint", "other"], "not a checkpoint"),
+        (["--alerts", "events"], "would overwrite an input"),
+    ]:
+        status, _, errors = finish(start(*RESUMABLE, *arguments))
+        assert (status, errors.count("\n"), cause in errors) == (1, 1, True)
+    assert {path: path.read_bytes() for path in files} == files
