@@ -4,6 +4,7 @@ from streamlof.detectors.bagging import FeatureBagging
 from streamlof.detectors.base import Detector
 from streamlof.detectors.ensemble import GreedyEnsemble
 from streamlof.detectors.forest import WindowedIsolationForest
+from streamlof.detectors.hybrid import HybridDetector
 from streamlof.detectors.lof import IncrementalLOF
 from streamlof.detectors.loop import IncrementalLoOP
 from streamlof.detectors.unified import UnifiedScore
@@ -12,6 +13,7 @@ __all__ = [
     "Detector",
     "FeatureBagging",
     "GreedyEnsemble",
+    "HybridDetector",
     "IncrementalLOF",
     "IncrementalLoOP",
     "UnifiedScore",

@@ -53,15 +53,19 @@ class Engine(Struct):
     window: Window
     model: Any
     warm_up: int  # with fewer events in the window, scores are 0
+    longest_run: int  # of events between reviews
     until_review: int
     event: np.ndarray  # [column]
     unknown: np.ndarray  # [column]
     scratch = ("event", "unknown")
 
-    def __init__(self, window: Window, model: Struct, warm_up: int) -> None:
+    def __init__(
+        self, window: Window, model: Struct, warm_up: int, longest_run: int = 2**31
+    ) -> None:
         self.window = window
         self.model = model
         self.warm_up = warm_up
+        self.longest_run = longest_run
         self.until_review = 1
         self.keep_columns(np.zeros(0, int), 0)
         self.make_room()
@@ -73,7 +77,7 @@ class Engine(Struct):
     def review(self) -> None:
         """Let the model look over the window; it is due again when half of that is new."""
         self.model.review(self.window)
-        self.until_review = max(self.window.count // 2, 1)
+        self.until_review = min(max(self.window.count // 2, 1), self.longest_run)
 
     def columns_in_use(self) -> np.ndarray:
         """Whether anything would be lost with each column."""

@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from streamlof.compiled import step
-from streamlof.compiled.lanes import larger
+from streamlof.compiled.lanes import LANES, larger, load, spread
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE = range(4)
@@ -20,6 +22,16 @@ def accumulate(metric: int, keys: Any, differences: Any) -> Any:
     if metric == CHEBYSHEV:
         return larger(keys, abs(differences))
     return keys + differences * differences
+
+
+@step
+def strip_keys(metric: int, strip: np.ndarray, point: np.ndarray, weights: np.ndarray) -> Any:
+    """The keys from a point to a strip of points, [axis, lane]. Subtracting keeps ties exact."""
+    keys = spread(0.0)
+    for axis in range(len(point)):
+        differences = load(strip, axis * LANES) - spread(point[axis])
+        keys = accumulate(metric, keys, differences * spread(weights[axis]))
+    return keys
 
 
 @step

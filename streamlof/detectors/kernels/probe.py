@@ -3,16 +3,7 @@
 import numpy as np
 
 from streamlof.compiled import Struct, step
-from streamlof.compiled.lanes import (
-    LANES,
-    count_bits,
-    larger,
-    load,
-    shift_in,
-    smaller,
-    spread,
-    store,
-)
+from streamlof.detectors.kernels.smallest import Smallest
 from streamlof.storable import storable
 
 NONE = -1
@@ -51,13 +42,13 @@ class Probe(Struct):
     nearest: Sightings  # every location within the horizon, nearest first
     reverse: Sightings
     offered: Sightings
-    best: np.ndarray  # the smallest distances so far, ascending
-    scratch = ("twin", "best")
+    best: Smallest
+    scratch = ("twin",)
 
     def __init__(self, depth: int) -> None:
         self.depth = depth
         self.nearest, self.reverse, self.offered = Sightings(), Sightings(), Sightings()
-        self.best = np.zeros(depth + -depth % LANES)
+        self.best = Smallest(depth)
 
     def reserve(self, locations: int) -> None:
         for sightings in (self.nearest, self.reverse, self.offered):
@@ -67,13 +58,12 @@ class Probe(Struct):
     def start(self) -> None:
         self.twin = NONE
         self.reverse.count = self.offered.count = 0
-        for index in range(0, len(self.best), LANES):
-            store(self.best, index, spread(np.inf))
+        self.best.clear()
 
     @step
     def horizon(self) -> float:
         """The distance to the `depth`-th nearest location, or infinity with fewer."""
-        return self.best[self.depth - 1]
+        return self.best.values[self.depth - 1]
 
     @step
     def offer(self, location: int, distance: float) -> None:
@@ -81,20 +71,7 @@ class Probe(Struct):
             self.twin = location
             return
         self.offered.append(location, distance)
-        # Sorted insertion without a branch: each place takes the median of the new distance, its
-        # own value and its predecessor's.
-        best, before = self.best, 0.0
-        for index in range(0, len(best), LANES):
-            lanes, last = load(best, index), best[index + LANES - 1]
-            store(best, index, smaller(lanes, larger(shift_in(before, lanes), spread(distance))))
-            before = last
-
-    @step
-    def rank(self, distance: float) -> int:
-        rank = 0
-        for index in range(0, len(self.best), LANES):
-            rank += count_bits(load(self.best, index) < spread(distance))
-        return rank
+        self.best.insert(distance)
 
     @step
     def sort(self) -> None:
@@ -105,7 +82,7 @@ class Probe(Struct):
             offered.locations[within] = offered.locations[index]
             offered.distances[within] = distance = offered.distances[index]
             within += distance <= horizon
-        nearest.count = inside = self.rank(horizon)
+        nearest.count = inside = self.best.rank(horizon)
         for place in range(inside):
             nearest.distances[place] = 0.0
         for index in range(within):
@@ -113,7 +90,7 @@ class Probe(Struct):
             if distance == horizon:
                 nearest.append(location, distance)
                 continue
-            place = self.rank(distance)
+            place = self.best.rank(distance)
             while nearest.distances[place] != 0:  # taken by a tie
                 place += 1
             nearest.locations[place] = location

@@ -1,14 +1,19 @@
 """Distances between vectors: an exact search through the pages."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from streamlof.compiled import Struct, step
 from streamlof.compiled.lanes import LANES, larger, load, lowest_bit, spread, store
 from streamlof.detectors.kernels.engine import LARGEST
-from streamlof.detectors.kernels.metric import COSINE, accumulate, distance_of, key_limit
+from streamlof.detectors.kernels.metric import (
+    COSINE,
+    accumulate,
+    distance_of,
+    key_limit,
+    strip_keys,
+)
 from streamlof.detectors.kernels.pages import BOXES, SLOTS, Pages
 from streamlof.detectors.kernels.probe import Probe
 from streamlof.detectors.kernels.scales import Scales
@@ -190,20 +195,12 @@ class VectorSpace(Struct):
         return branch * SLOTS + nearest
 
     @step
-    def strip_keys(self, strip: np.ndarray) -> Any:
-        keys = spread(0.0)
-        for axis in range(self.axes):
-            differences = load(strip, axis * LANES) - spread(self.point[axis])
-            keys = accumulate(self.metric, keys, differences * spread(self.weights[axis]))
-        return keys
-
-    @step
     def scan(self, leaf: int, probe: Probe, bound: float, reverse: bool) -> float:
         """Report a leaf's points to the probe, and return the new bound on keys."""
-        pages, metric = self.pages, self.metric
+        pages, metric, point = self.pages, self.metric, self.point[: self.axes]
         end = leaf * SLOTS + pages.pages[leaf].size
         for first in range(leaf * SLOTS, end, LANES):
-            keys = self.strip_keys(pages.cells[first // LANES])
+            keys = strip_keys(metric, pages.cells[first // LANES], point, self.weights)
             store(self.keys, 0, keys)
             occupied = (1 << min(end - first, LANES)) - 1
             hits = (keys <= load(pages.limits, first)) & occupied if reverse else 0

@@ -50,12 +50,14 @@ class Window(Struct):
 
     def rows(self) -> np.ndarray:
         """The rows in use, oldest first."""
-        return np.roll(self.ring, -self.head)[: self.count]
+        return np.concatenate([self.ring[self.head :], self.ring[: self.head]])[: self.count]
 
-    def events(self) -> np.ndarray:
-        """A copy of the events, oldest first, with NaN for what is unknown."""
-        cells = self.rows(), slice(self.width)
-        return np.where(self.unknown[cells], np.nan, self.values[cells])
+    def events(self, newest: int = 0) -> np.ndarray:
+        """A copy of the events, or of the newest so many, with NaN for what is unknown."""
+        rows = self.rows()[-newest:]
+        events = self.values.take(rows, axis=0)
+        events[self.unknown.take(rows, axis=0)] = np.nan
+        return events[:, : self.width]
 
     @step
     def has_room(self) -> bool:

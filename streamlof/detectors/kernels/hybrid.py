@@ -1,0 +1,121 @@
+"""The hybrid score: the strongest of three kinds of evidence, each in standard units."""
+
+import math
+
+import numpy as np
+
+from streamlof.compiled import Struct, step
+from streamlof.detectors.kernels.arrays import extended
+from streamlof.detectors.kernels.forest import Forest
+from streamlof.detectors.kernels.recent import RECENT, Recent
+from streamlof.detectors.kernels.window import Window
+from streamlof.detectors.kernels.yardstick import Yardstick
+from streamlof.storable import storable
+
+FIRST_MEASURED = 16  # events
+DISTANCES = 1024  # the recent ones that say what distance is usual
+LEAST_SPREAD = 0.1  # of those distances, in the yardstick's units: most are 0 among copies
+FOREST_CENTRE, FOREST_SPREAD = 0.5, 0.075  # no anomaly; a typical 90th percentile less the median
+EDGE_CENTRE, EDGE_SPREAD = 1.5, 0.125  # the extreme of 10,000 normal values counts for about 3
+HINGE = 2.0  # the evidence at which an event begins to stand out
+STRONGEST = 1e15  # beyond this, a score would round to 1
+
+
+@storable("hybrid-model")
+class Hybrid(Struct):
+    """An engine's model.
+
+    Neighbours find local anomalies, the forest finds clumps and bursts, and a feature's own range
+    finds one spike among many features. Each is blind where another sees, hence the maximum.
+    """
+
+    forest: Forest
+    recent: Recent
+    yardstick: Yardstick
+    distances: np.ndarray  # a ring
+    recorded: int
+    centre: float
+    spread: float
+    weights: np.ndarray  # [column]
+    event: np.ndarray  # [column]: the last one measured,
+    width: int  # its width plus one, or 0 if anything has changed since,
+    distance: float  # and its mean distance
+    scratch = ("weights", "event", "width", "distance")
+
+    def __init__(self, seed: int | None) -> None:
+        self.forest = Forest(50, 128, seed)
+        self.recent = Recent()
+        self.yardstick = Yardstick()
+        self.distances = np.zeros(0)
+        self.spread = 1.0
+
+    def make_room(self, window: Window) -> None:
+        self.forest.make_room(window)
+        self.recent.make_room(window)
+
+    def review(self, window: Window) -> None:
+        if window.count < FIRST_MEASURED:
+            return
+        self.yardstick.measure(window.events(RECENT))
+        self.width = 0
+        if self.recorded:
+            ordered = np.sort(self.distances[: self.recorded])
+            self.centre = ordered[len(ordered) // 2]
+            self.spread = ordered[len(ordered) * 9 // 10] - self.centre + LEAST_SPREAD
+        if len(self.distances) < DISTANCES:  # enough to last until the next review
+            self.distances = extended(self.distances, min(self.recorded + RECENT // 2, DISTANCES))
+
+    def columns_in_use(self) -> np.ndarray:
+        return self.forest.columns_in_use()
+
+    def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
+        for part in (self.forest, self.recent, self.yardstick):
+            part.keep_columns(kept, capacity)
+        self.weights, self.event, self.width = np.zeros(capacity), np.zeros(capacity), 0
+
+    @step
+    def score(self, event: np.ndarray, will_learn: bool) -> float:
+        evidence = max(
+            (self.mean_distance(event) - self.centre) / self.spread,
+            (self.forest.score(event, will_learn) - FOREST_CENTRE) / FOREST_SPREAD,
+            (self.yardstick.overshoot(event) - EDGE_CENTRE) / EDGE_SPREAD,
+        )
+        # A soft hinge: the odds fall towards 0 for weak evidence, and grow in step with strong.
+        excess = min(evidence, STRONGEST) - HINGE
+        odds = (excess + math.sqrt(excess * excess + 1)) / 2
+        return odds / (1 + odds)
+
+    @step
+    def mean_distance(self, event: np.ndarray) -> float:
+        """Learning an event straight after scoring it finds this done."""
+        same = self.width == len(event) + 1
+        for column in range(len(event)):
+            same &= self.event[column] == event[column]
+            self.event[column] = event[column]
+        if not same:
+            novelty = self.yardstick.weigh(event, self.weights)
+            self.distance = self.recent.mean_distance(event, self.weights, novelty)
+            self.width = len(event) + 1
+        return self.distance
+
+    @step
+    def enter(self, window: Window, row: int) -> None:
+        event = window.values[row, : window.width]
+        if len(self.distances):
+            self.distances[self.recorded % len(self.distances)] = self.mean_distance(event)
+            self.recorded += 1
+            self.yardstick.notice(event)
+        self.recent.add(row, event)
+        self.width = 0
+
+    @step
+    def leave(self, row: int) -> None:
+        self.recent.remove(row)
+
+    @step
+    def catch_up(self, window: Window) -> None:
+        self.forest.catch_up(window)
+
+    @step
+    def has_room(self) -> bool:
+        return True

@@ -1,0 +1,47 @@
+"""The smallest few of a run of numbers, kept sorted in vector lanes."""
+
+import numpy as np
+
+from streamlof.compiled import Struct, step
+from streamlof.compiled.lanes import (
+    LANES,
+    count_bits,
+    larger,
+    load,
+    shift_in,
+    smaller,
+    spread,
+    store,
+)
+from streamlof.storable import storable
+
+
+@storable("smallest")
+class Smallest(Struct):
+    values: np.ndarray  # ascending, then infinite
+    scratch = ("values",)
+
+    def __init__(self, count: int) -> None:
+        self.values = np.zeros(count + -count % LANES)
+
+    @step
+    def clear(self) -> None:
+        for index in range(0, len(self.values), LANES):
+            store(self.values, index, spread(np.inf))
+
+    @step
+    def insert(self, value: float) -> None:
+        """No branch: each place takes the median of the value, its own and its predecessor's."""
+        values, before = self.values, 0.0
+        for index in range(0, len(values), LANES):
+            lanes, last = load(values, index), values[index + LANES - 1]
+            store(values, index, smaller(lanes, larger(shift_in(before, lanes), spread(value))))
+            before = last
+
+    @step
+    def rank(self, value: float) -> int:
+        """How many are smaller."""
+        rank = 0
+        for index in range(0, len(self.values), LANES):
+            rank += count_bits(load(self.values, index) < spread(value))
+        return rank

@@ -1,0 +1,86 @@
+"""What is usual for each feature: the hybrid detector's units."""
+
+import math
+
+import numpy as np
+
+from streamlof.compiled import Struct, step
+from streamlof.storable import storable
+
+CLIPPED = 0.9  # deviations beyond this quantile count as it, so that no outlier blinds a feature
+EDGE = 0.99  # the quantile of deviations that marks the edge of a feature's range
+RARE = 0.05  # a feature is rare if it leaves its median in a smaller share of events
+NOVELTY = 25.0  # units: about what a rare feature's one departure from its median amounts to
+
+
+@storable("yardstick")
+class Yardstick(Struct):
+    """A feature's unit is its mean deviation from the median, over the events where it has one.
+
+    Leaving out zeros lets one rule serve continuous, binary and mostly constant features. Rare
+    features weigh more, unless there are so many that some rare change is itself common.
+    """
+
+    medians: np.ndarray  # [column]
+    weights: np.ndarray  # [column]: one over the unit; 0 for a constant feature
+    edges: np.ndarray  # [column]: one over the deviation at the edge
+    rare: np.ndarray  # [column]
+    rare_changes: int  # in all the rare features together
+    few: float  # the number of changes below which a feature is rare
+
+    def __init__(self) -> None:
+        self.medians, self.weights, self.edges = np.zeros((3, 0))
+        self.rare = np.zeros(0, np.bool_)
+
+    def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
+        for name in ("medians", "weights", "edges", "rare"):
+            setattr(self, name, np.pad(getattr(self, name)[kept], (0, capacity - len(kept))))
+
+    def measure(self, events: np.ndarray) -> None:
+        """Take everything afresh from some events, leaving out NaN."""
+        ordered = np.sort(np.ascontiguousarray(events.T))
+        features, width = np.arange(len(ordered)), len(ordered)
+        medians = np.nan_to_num(ordered[features, (ordered == ordered).sum(axis=1) // 2])
+        deviations = np.sort(np.fmax(np.abs(ordered - medians[:, None]), 0))
+        changes = np.count_nonzero(deviations, axis=1)
+        clips, edges = (
+            deviations[features, -changes + (quantile * np.maximum(changes - 1, 0)).astype(int)]
+            for quantile in (CLIPPED, EDGE)
+        )
+        totals = np.minimum(deviations, clips[:, None]).sum(axis=1)
+        self.medians[:width] = medians
+        self.weights[:width] = changes / np.where(changes, totals, np.inf)
+        self.edges[:width] = 1 / np.where(changes, edges, np.inf)
+        self.few = RARE * len(events)
+        self.rare[:width] = changes < self.few
+        self.rare_changes = changes[changes < self.few].sum()
+
+    @step
+    def notice(self, event: np.ndarray) -> None:
+        """A constant feature that changes takes that change as its unit, until next measured."""
+        for column in range(len(event)):
+            if self.weights[column] == 0 and event[column] != self.medians[column]:
+                weight = 1 / abs(event[column] - self.medians[column])
+                self.weights[column] = self.edges[column] = weight
+                self.rare[column] = True
+                self.rare_changes += 1
+
+    @step
+    def weigh(self, event: np.ndarray, weights: np.ndarray) -> float:
+        """Fill in the weights, and return the squared distance that the constant features add."""
+        boost, novelty = max(self.few / max(self.rare_changes, 1), 1.0), 0.0
+        for column in range(len(event)):
+            median = self.medians[column]
+            weights[column] = self.weights[column] * (boost if self.rare[column] else 1.0)
+            if weights[column] == 0 and event[column] != median:
+                change = abs(event[column] - median) / (abs(median) or 1.0)
+                novelty += (NOVELTY * (1 + math.log1p(change))) ** 2
+        return novelty
+
+    @step
+    def overshoot(self, event: np.ndarray) -> float:
+        """The largest deviation of any feature, as a multiple of its edge."""
+        most = 0.0
+        for column in range(len(event)):
+            most = max(most, abs(event[column] - self.medians[column]) * self.edges[column])
+        return most
