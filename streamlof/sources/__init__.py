@@ -3,6 +3,7 @@
 from streamlof.sources.block import BadLine, Block, InputError
 from streamlof.sources.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, TIME_UNITS
 from streamlof.sources.reader import Reader, read
+from streamlof.sources.stream import Stream
 
 __all__ = [
     "DATE_ORDERS",
@@ -13,5 +14,6 @@ __all__ = [
     "Block",
     "InputError",
     "Reader",
+    "Stream",
     "read",
 ]

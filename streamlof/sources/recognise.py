@@ -33,7 +33,7 @@ def choose_format(options: Options, head: list[str], known: list[str]) -> Format
         case "logfmt":
             return Logfmt(options.text)
         case "text" | "syslog":
-            return FreeText(texts)
+            return FreeText(texts, options.text)
         case "access" | "common" | "combined":
             return _best_access_log(texts)
     if DIRECTIVE.search(name):
@@ -70,7 +70,7 @@ def _recognise(head: list[str], texts: list[str], known: list[str], options: Opt
     layout = header_first(head)
     if len(layout.names) > 1 and all(map(is_name, layout.names)):
         return Delimited(layout, known)
-    return FreeText(texts)
+    return FreeText(texts, options.text)
 
 
 def _best_access_log(texts: list[str]) -> AccessLog:

@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamlof import storage
+from streamlof import HybridDetector, storage
 from streamlof.command import main
 from streamlof.monitor import Monitor
 
@@ -48,7 +48,7 @@ LINES = [json.dumps(event).encode() + b"\n" for event in EVENTS]
 @pytest.fixture(scope="module")
 def expected():
     """The alerts of an uninterrupted run, from the library."""
-    alerts = Monitor(key="host", time="ts", seed=0).process_many(EVENTS).alerts
+    alerts = Monitor(HybridDetector(), key="host", time="ts", seed=0).process_many(EVENTS).alerts
     assert {alert.row for alert in alerts} >= set(SPIKES)
     return b"".join(alert.to_json() for alert in alerts)
 

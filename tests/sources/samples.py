@@ -100,6 +100,7 @@ TEXT_FORMS = {
     "no last line end": CSV.rstrip(),
     "title": "Latency report\n\n" + CSV,
     "padded details": "Latency report,,,\nExported,2024-04-01,,\n,,,\n" + CSV,
+    "details with values": "Report,,,\nRows,all,320,\n\n" + CSV,
     "comments": "# one, two\n" * 50 + CSV,
     "sep=": "sep=;\n" + csv_text(";"),
     "empty rows": CSV.replace("\n", "\n\n", 40) + ",,,\n  \n",

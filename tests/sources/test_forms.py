@@ -119,3 +119,12 @@ def test_parquet_columns_of_every_kind(tmp_path):
         "raw": "abc",
         "zone": "a",
     }
+
+
+@pytest.mark.parametrize("above", ["Exported by,Bob\nDate,2024-01-01\n\n", "Sensor,12\n\n"])
+def test_details_as_wide_as_the_table_are_not_its_header(load, above):
+    assert load(above + "a,b\n" + "1,2\n" * 9) == ([{"a": 1, "b": 2}] * 9, [])
+
+
+def test_a_name_may_have_a_line_break(load):
+    assert load('a,"b\n(ms)"\n1,2\n') == ([{"a": 1, "b\n(ms)": 2}], [])

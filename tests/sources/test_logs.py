@@ -117,3 +117,10 @@ def test_a_line_without_a_time_takes_that_of_the_line_before(load):
 def test_a_log_without_times_is_all_messages(load):
     lines = ["Starting the web server now", "listening on port 80, at last", "bye"]
     assert load("\n".join(lines)) == ([{"message": line} for line in lines], [])
+
+
+def test_pairs_after_a_time_are_fields(load):
+    events, _ = load("2024-01-31T13:00:00Z INFO status=200 took=5ms\n")
+    assert events == [
+        {"time": "2024-01-31T13:00:00Z", "level": "INFO", "status": 200, "took": 0.005}
+    ]

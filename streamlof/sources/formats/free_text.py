@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from streamlof.sources.formats.base import EventPerLine
+from streamlof.sources.formats.logfmt import Logfmt
 from streamlof.sources.table import Event
 from streamlof.sources.times import MONTHS, full_year
 from streamlof.storable import storable
@@ -23,7 +24,8 @@ STAMPS = {
     "short": rf"(?P<whole>\d\d?[-/.]\d\d?[-/.]\d\d {CLOCK})",
     "hadoop": r"^(?P<year>\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d) (?P<clock>\d{6})",
     "glog": rf"^(?P<level>[IWEF])(?P<month>[01]\d)(?P<day>[0-3]\d) (?P<clock>{CLOCK})",
-    "logcat": rf"^(?P<month>[01]\d)-(?P<day>[0-3]\d) (?P<clock>{CLOCK})",
+    "packed": r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)[- ](?P<clock>\d+:\d+:\d+(?:[.:]\d+)?)",
+    "logcat": rf"^\[?(?P<month>[01]\d)[-.](?P<day>[0-3]\d) (?P<clock>{CLOCK})",
     "epoch": r"(?P<whole>1\d{9}(?:\d{3}|\.\d+)?)",
 }
 PATTERNS = {name: re.compile(rf"(?<![\w.]){stamp}(?!\d)\]?") for name, stamp in STAMPS.items()}
@@ -48,6 +50,8 @@ SEPARATORS = " \t-|:,"
 class FreeText(EventPerLine):
     """A line without a time, such as one of a stack trace, takes that of the line before it.
 
+    A message made of `name=value` pairs gives those fields instead.
+
     A stamp without a year is taken to be from the last twelve months, and later ones to be in
     whichever year keeps them within six months of their predecessor.
     """
@@ -55,12 +59,13 @@ class FreeText(EventPerLine):
     name = "text log"
     text = ("message",)
 
-    def __init__(self, head: list[str]) -> None:
+    def __init__(self, head: list[str], verbatim: tuple[str, ...]) -> None:
         self.stamp = usual_stamp(head)
         self.time = "time" if self.stamp else None
         now = datetime.now(UTC)
         self.year, self.month = now.year, now.month - 5
         self.last_time: str | None = None
+        self.pairs = Logfmt(verbatim)
 
     def parse_line(self, text: str) -> Event:
         event: Event = {}
@@ -80,7 +85,13 @@ class FreeText(EventPerLine):
         if "level" in parts:
             event["level"] = parts["level"]
         before, after = text[: stamp.start()].rstrip("[ "), text[stamp.end() :].lstrip(SEPARATORS)
-        return {"time": self.last_time} | event | _describe(f"{before} {after}".lstrip())
+        event |= _describe(f"{before} {after}".lstrip())
+        if self.pairs.accepts(event["message"]):
+            pairs = self.pairs.parse_line(event["message"])
+            if not any(value is True for value in pairs.values()):  # a bare word makes it prose
+                del event["message"]
+                event |= pairs
+        return event | {"time": self.last_time}
 
     def _assemble(self, parts: dict[str, str]) -> str:
         month = MONTHS.get(parts["month"].lower()) or int(parts["month"])

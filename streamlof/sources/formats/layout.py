@@ -89,27 +89,31 @@ def _is_outranked(header: int, rows: Rows) -> bool:
 
 
 def _header(rows: Rows, full: Rows, columns: list[tuple[str, ...]]) -> int | None:
-    """The row with the most names among those above the data.
+    """The row with the most names among those above the first clean row of data.
 
-    Of equals it is the first in the last paragraph: details of an export stand apart above a
+    Of equals it is the first in the last paragraph: the details of an export stand apart above a
     header, while units or a bad row follow it directly.
     """
     first = min(full)
     if len(columns) > 1 and full[first] == [str(number) for number in range(len(columns))]:
         return first  # pandas names the columns of an array so
-    typed = [at for at, column in enumerate(columns) if _mostly_data(column)]
-    above = list(takewhile(lambda position: not _is_data(full[position], typed), full))
+    typed = [at for at, column in enumerate(columns) if _mostly_values(column)]
     if not typed:
-        above = [at for at in above if 2 * _count_names(full[at]) > len(columns)][:1]
-        if above and not all(map(is_name, filter(None, full[above[0]]))):
-            return None
-    paragraph = {at: sum(line not in rows for line in range(at)) for at in above}
-    return max(above, key=lambda at: (_count_names(full[at]), paragraph[at]), default=None)
+        filled = next((at for at in full if 2 * _count_names(full[at]) > len(columns)), first)
+        return filled if all(map(is_name, full[filled])) else None
+
+    def rank(position: int) -> tuple[int, int, int]:
+        values = sum(_is_value(full[position][at]) for at in typed)
+        paragraph = sum(line not in rows for line in range(position))
+        return _count_names(full[position]), -values, paragraph
+
+    above = takewhile(lambda position: not _is_data(full[position], typed), full)
+    return max(above, key=rank, default=None)
 
 
 def is_name(cell: str) -> bool:
     """Whether a cell reads more like the name of a column than like part of a sentence."""
-    return len(cell) <= MAX_NAME_LENGTH and len(cell.split()) <= 4 and not re.search(r"\d:\d", cell)
+    return len(cell) <= MAX_NAME_LENGTH and len(cell.split()) <= 4 and ":" not in cell
 
 
 def _count_names(row: list[str]) -> int:
@@ -120,16 +124,16 @@ def _is_value(cell: str) -> bool:
     return is_number(cell) or is_time(cell)
 
 
-def _mostly_data(column: Sequence[str]) -> bool:
+def _mostly_values(column: Sequence[str]) -> bool:
     present = [cell for cell in column if not is_missing(cell)]
     return 2 * sum(map(_is_value, present)) >= len(present) > 0
 
 
 def _is_data(row: list[str], typed: list[int]) -> bool:
-    """Whether a row has values, rather than words, in the columns of numbers and times."""
+    """Whether a row has values, and no words, in the columns of numbers and times."""
     present = [row[at] for at in typed if not is_missing(row[at])]
     is_detail = 2 * sum(map(bool, row)) < len(row) and not _is_value(row[0])
-    return _mostly_data(present) and not is_detail
+    return bool(present) and all(map(_is_value, present)) and not is_detail
 
 
 def _is_prose(columns: list[tuple[str, ...]]) -> bool:
