@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamlof.detectors import HybridDetector
 from streamlof.features.context import Context
 from streamlof.features.encoder import Encoder
 from streamlof.features.events import Event, flatten
@@ -41,7 +42,7 @@ class Model:
     """
 
     def __init__(self, recipe: Recipe) -> None:
-        uses_odds = type(recipe.detector).__name__ == "HybridDetector"
+        uses_odds = isinstance(recipe.detector, HybridDetector)
         self.encoder = Encoder()
         self.context = Context(recipe.timed)
         self.scorer = Scorer(recipe.detector)

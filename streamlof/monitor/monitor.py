@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamlof import detectors
+from streamlof.detectors import HybridDetector
 from streamlof.features.events import BadEvent, Event, flatten
 from streamlof.features.kinds import Schema
 from streamlof.monitor.batches import Batch, Run, chunks, matrix, places_by_key
@@ -69,7 +69,7 @@ class Monitor:
         fields: Mapping[str, str] | None = None,
         rises: Iterable[str] = (),
         falls: Iterable[str] = (),
-        threshold: float = 4.0,
+        threshold: float = 5.0,
         max_keys: int = 100_000,
         max_memory: int = 2 << 30,
     ) -> None:
@@ -80,9 +80,7 @@ class Monitor:
         self.key, self.time = key, time
         self.seed = None if seed is None else _whole("seed", seed, least=0)
         self._recipe = Recipe(
-            seeded(
-                detectors.WindowedIsolationForest() if detector is None else detector, self.seed
-            ),
+            seeded(HybridDetector() if detector is None else detector, self.seed),
             Schema(key, time, _names(ignore), fields or {}),
             _directions(_names(rises), _names(falls)),
             float(threshold),

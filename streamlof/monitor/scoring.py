@@ -45,7 +45,7 @@ class Scorer:
     def score_learn(self, names: tuple, rows: np.ndarray, times: np.ndarray | None) -> np.ndarray:
         if not names:
             return np.zeros(len(rows))
-        if isinstance(self.detector, Detector):
+        if issubclass(type(self.detector), Detector):  # river lets a pipeline pass isinstance
             return self.detector.score_learn_rows(names, rows, times)
         return np.array([self._score_learn_one(names, row) for row in rows.tolist()], float)
 

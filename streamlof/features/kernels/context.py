@@ -81,7 +81,8 @@ def follow(history: Any, value: float) -> None:
         history.may_count = False
     if history.may_count and value != np.floor(value):
         history.may_count = False
-    if history.count == 0 or is_counter(history):
+    # A value that stays put has not changed. A fading remnant would pass for a very small scale.
+    if history.count == 0 or value == history.last or is_counter(history):
         history.recent = value
     history.count += 1
     history.last = value

@@ -10,11 +10,12 @@ from streamlof.monitor.kernels.tail import TAIL, forget
 
 MEMORY = 2000  # readings
 SEED = 15  # readings whose median and quartiles start the estimates, so that no outlier does
+SETTLED = 48  # readings after which the spread is good enough to measure the shape with
 CLIP = 3.0  # spreads; the most that one reading can pull
 BULK = 5.0  # spreads; a reading beyond is an outlier
 SPIKE = 5.5  # spreads; a bell curve passes this once in 26 million readings
 MAX_OUTLIERS = 0.025  # any more often, and they are part of what is usual
-MAX_KURTOSIS = 3.4  # that of Student's t with 19 degrees of freedom; a bell curve has 3
+BELL_KURTOSIS = 3.25  # that of Student's t with 28 degrees of freedom; a bell curve has 3
 BURST = 32  # the most outliers that one unbroken run counts for
 SHIFT = 256  # a run this long is a new level
 
@@ -44,26 +45,26 @@ def standardise(baseline: Any, deviation: float) -> float:
 
 
 @step
-def is_bell(baseline: Any) -> bool:
-    """Whether the bulk has tails no heavier than a bell curve's, within sampling error.
-
-    Spikes lie outside the bulk, so they do not spoil this however often they have come before. A
-    heavy tail does, since it also fills the stretch between the centre and the spikes.
-    """
-    if baseline.count <= 2 * SEED or baseline.outliers > MAX_OUTLIERS:
-        return False
-    limit = max(MAX_KURTOSIS, 3 + 3 * np.sqrt(24 / baseline.count))
-    return baseline.fourth_moment < limit * baseline.second_moment**2
+def clip(baseline: Any, deviation: float) -> float:
+    limit = CLIP * np.sqrt(baseline.variance)
+    return min(max(deviation, -limit), limit)
 
 
 @step
-def spike_ratio(baseline: Any, spreads: float) -> float:
-    """A deviation over the largest that a bell curve explains; 0 if it is less, or no bell."""
-    if spreads < SPIKE or not is_bell(baseline):
-        return 0.0
-    # Early on, a heavy tail can pass for a bell.
-    ratio = spreads / (SPIKE * (1 + (150 / baseline.count) ** 2))
-    return ratio if ratio >= 1 else 0.0
+def spike_line(baseline: Any) -> float:
+    """The spreads beyond which a reading cannot have come from the bulk; infinite if unknown.
+
+    Spikes lie outside the bulk, so they do not move this line however often they have come before.
+    A heavy tail does, since it also fills the stretch between the centre and the spikes.
+    """
+    if baseline.count <= SETTLED or baseline.outliers > MAX_OUTLIERS:
+        return np.inf
+    if baseline.second_moment < 0.5:  # the spread comes from outliers, and the bulk is one value
+        return np.inf
+    bell = max(BELL_KURTOSIS, 3 + 2 * np.sqrt(24 / baseline.count))
+    excess = max(baseline.fourth_moment / baseline.second_moment**2 - bell, 0.0)
+    early = 1 + (150 / baseline.count) ** 2  # at first a heavy tail can pass for a bell
+    return SPIKE * np.exp(2 * excess) * early
 
 
 @step
@@ -83,16 +84,18 @@ def learn(baseline: Any, deviation: float, spreads: float) -> None:
     rate = 1 / min(baseline.count + 1, MEMORY)
     if baseline.run <= BURST:
         baseline.outliers += rate * (is_outlier - baseline.outliers)
-    if is_outlier and is_bell(baseline):
+    if is_outlier and spreads > spike_line(baseline):
         return
     baseline.count += 1
-    if not is_outlier:
-        baseline.second_moment += rate * (spreads**2 - baseline.second_moment)
-        baseline.fourth_moment += rate * (spreads**4 - baseline.fourth_moment)
-    if spreads > CLIP and baseline.variance > 0:
-        deviation = np.copysign(CLIP * np.sqrt(baseline.variance), deviation)
-    baseline.centre += rate * deviation
-    baseline.variance += rate * (deviation**2 - baseline.variance)
+    if baseline.count > SETTLED and not is_outlier:
+        weight = 1 / min(baseline.count - SETTLED, MEMORY)
+        baseline.second_moment += weight * (spreads**2 - baseline.second_moment)
+        baseline.fourth_moment += weight * (spreads**4 - baseline.fourth_moment)
+    pull = clip(baseline, deviation)
+    baseline.centre += rate * pull
+    baseline.variance += rate * (
+        (pull if baseline.variance else deviation) ** 2 - baseline.variance
+    )
     if baseline.count == 4 * MEMORY:
         baseline.shifts = 0
 

@@ -7,15 +7,24 @@ import numpy as np
 from streamlof.compiled import step
 from streamlof.features.kernels.context import CHANGE, DAILY, VALUE, VIEWS
 from streamlof.monitor.kernels import baseline as baselines
-from streamlof.monitor.kernels.baseline import BASELINE, CLIP, SEED
-from streamlof.monitor.kernels.tail import MAX_SURPRISE, TAIL, forget, record, surprise
+from streamlof.monitor.kernels import trend as trends
+from streamlof.monitor.kernels.baseline import BASELINE, BULK, CLIP, SEED
+from streamlof.monitor.kernels.tail import MAX_SURPRISE, record, surprise
+from streamlof.monitor.kernels.trend import TREND
 
-DRIFT_RATE = 1 / 16
-SPIKE_SURPRISE = 4.5  # at the edge of what a bell curve explains; each doubling adds 2
+BURST_SPAN, DRIFT_SPAN = 8, 16  # events
+EXPLAINED = 0.8  # context counts if it leaves less than this share of the variance
+CONVINCING = 5.0  # a surprise that needs no second witness
 
 # One view of the latest event.
 FINDING = np.dtype(
-    [("deviation", "f8"), ("spreads", "f8"), ("surprise", "f8"), ("spike", "f8"), ("usual", "f8")],
+    [
+        ("usual", "f8"),
+        ("deviation", "f8"),
+        ("spreads", "f8"),  # the deviation, standardised
+        ("surprise", "f8"),  # beside the largest deviations so far
+        ("outright", "f8"),  # a severity that stands whatever the other witnesses say
+    ],
     align=True,
 )
 FIELD = np.dtype(
@@ -23,9 +32,8 @@ FIELD = np.dtype(
         ("is_number", "?"),
         ("is_excused", "?"),  # the latest value is far out, but in the direction that is harmless
         ("direction", "i1"),  # 1 if only rises matter, -1 if only falls do
-        ("drift", "f8"),  # the recent mean deviation, which reveals a small shift that lasts
-        ("drift_surprise", "f8"),
-        ("drift_tail", TAIL),
+        ("burst", TREND),  # of its deviations, for several large ones in a row
+        ("drift", TREND),  # of the same, clipped, for a small shift that lasts
         ("reported", "f8"),  # its largest deviation in the open incident
     ],
     align=True,
@@ -36,10 +44,10 @@ VIEW = np.dtype([("baseline", BASELINE), ("finding", FINDING)], align=True)
 @step
 def examine(field: Any, views: np.ndarray, readings: np.ndarray) -> None:
     """Write down the findings for one event's readings of a field, then learn them."""
-    field.drift_surprise, field.is_excused = 0.0, False
+    field.burst.surprise, field.drift.surprise, field.is_excused = 0.0, 0.0, False
     for index in range(len(views)):
         finding = views[index].finding
-        finding.deviation = finding.spreads = finding.surprise = finding.spike = 0.0
+        finding.deviation = finding.spreads = finding.surprise = finding.outright = 0.0
     if np.isnan(readings[VALUE]):
         return
     if not field.is_number:
@@ -50,12 +58,14 @@ def examine(field: Any, views: np.ndarray, readings: np.ndarray) -> None:
         if not np.isnan(readings[index]) and not (index == CHANGE and field.direction):
             examine_view(field, views[index], index, readings)
     if len(views) == VIEWS:
+        doubt_idle_context(views)
         excuse_by_time_of_day(field, views, readings[DAILY])
+        doubt_stale_profile(views[VALUE], views[DAILY].finding)
 
 
 @step
 def examine_rarity(finding: Any, rarity: float) -> None:
-    finding.deviation = finding.surprise = rarity
+    finding.deviation = finding.outright = rarity
     finding.spreads = np.sqrt(2 * np.log(10) * rarity)  # as far out as a bell curve is so rare
 
 
@@ -68,7 +78,7 @@ def examine_view(field: Any, view: Any, index: int, readings: np.ndarray) -> Non
     deviation = reading - baseline.centre
     spreads = baselines.standardise(baseline, deviation)
     if index == VALUE:
-        follow_drift(field, baseline, deviation)
+        follow_trends(field, baseline, deviation)
     # After a change of level the daily profile catches up, and its error shrinking is no news.
     is_news = index != DAILY or abs(reading) > abs(baseline.centre)
     if field.direction * deviation < 0:
@@ -77,24 +87,36 @@ def examine_view(field: Any, view: Any, index: int, readings: np.ndarray) -> Non
         finding.deviation, finding.spreads = deviation, spreads
         finding.usual = baseline.centre if index == VALUE else readings[VALUE] - reading
         finding.surprise = surprise(baseline.tail, abs(deviation))
-        ratio = baselines.spike_ratio(baseline, spreads)
-        finding.spike = min(SPIKE_SURPRISE + 2 * np.log2(ratio), MAX_SURPRISE) if ratio else 0.0
+        finding.outright = spike_severity(baseline, spreads)
     record(baseline.tail, abs(finding.deviation))
     baselines.learn(baseline, deviation, spreads)
     if baselines.has_shifted(baseline):
         baselines.restart(baseline)
         if index == VALUE:
-            field.drift = 0.0
-            forget(field.drift_tail)
+            trends.restart(field.burst)
+            trends.restart(field.drift)
 
 
 @step
-def follow_drift(field: Any, baseline: Any, deviation: float) -> None:
-    limit = CLIP * np.sqrt(baseline.variance)
-    field.drift += DRIFT_RATE * (min(max(deviation, -limit), limit) - field.drift)
-    size = abs(field.drift) if field.direction * field.drift >= 0 else 0.0
-    field.drift_surprise = surprise(field.drift_tail, size)
-    record(field.drift_tail, size)
+def spike_severity(baseline: Any, spreads: float) -> float:
+    ratio = spreads / baselines.spike_line(baseline) if spreads > BULK else 0.0
+    return min(CONVINCING + 2 * np.log2(ratio), MAX_SURPRISE) if ratio >= 1 else 0.0
+
+
+@step
+def follow_trends(field: Any, baseline: Any, deviation: float) -> None:
+    trends.follow(field.burst, deviation, BURST_SPAN, field.direction)
+    trends.follow(field.drift, baselines.clip(baseline, deviation), DRIFT_SPAN, field.direction)
+
+
+@step
+def doubt_idle_context(views: np.ndarray) -> None:
+    """Context that explains none of a field's variance only repeats its value, with more noise."""
+    limit = EXPLAINED * views[VALUE].baseline.variance
+    if views[CHANGE].baseline.variance > limit:
+        views[CHANGE].finding.surprise = views[CHANGE].finding.outright = 0.0
+    if views[DAILY].baseline.variance > limit:
+        views[DAILY].finding.outright = 0.0
 
 
 @step
@@ -103,6 +125,14 @@ def excuse_by_time_of_day(field: Any, views: np.ndarray, residual: float) -> Non
     for index in (VALUE, CHANGE):
         finding = views[index].finding
         if abs(residual) < abs(finding.deviation) / 2:
-            finding.surprise = finding.spike = 0.0
+            finding.surprise = finding.outright = 0.0
             if index == VALUE:
-                field.drift_surprise = 0.0
+                field.burst.surprise = field.drift.surprise = 0.0
+
+
+@step
+def doubt_stale_profile(value: Any, daily: Any) -> None:
+    """For days after a shift the profile holds old levels, far from any that the field now has."""
+    reach = abs(value.finding.deviation) + CLIP * np.sqrt(value.baseline.variance)
+    if value.baseline.shifts and abs(daily.deviation) > reach:
+        daily.surprise = daily.outright = 0.0

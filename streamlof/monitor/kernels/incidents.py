@@ -8,8 +8,7 @@ from streamlof.compiled import step
 from streamlof.features.kernels.context import VALUE
 from streamlof.monitor.kernels.baseline import CLIP, SHIFT
 
-ECHO = 32  # events for which a severity below the threshold hides the lesser ones after it
-GRADE = 0.5  # a severity is greater than another if it reaches a higher multiple of this
+ECHO = 64  # events for which a severity below the threshold hides the lesser ones after it
 MIN_QUIET, MAX_QUIET = 8, 128  # an incident ends after as many quiet events as it has lasted
 WORSE = 2.0  # an incident alerts again when a field strays this many times farther
 _RARE = 0.3
@@ -72,12 +71,12 @@ def note_deviations(fields: np.ndarray, views: np.ndarray) -> None:
 
 @step
 def is_echo(incident: Any, strength: float) -> bool:
-    """Whether an event is no stronger than one just before it."""
+    """Whether an event reaches no higher whole severity than one shortly before it."""
     incident.echo_age += 1
     if incident.echo_age > ECHO:
         incident.echo = 0.0
-    grade = strength // GRADE
-    if grade >= incident.echo - 1:
+    grade = np.floor(strength)
+    if grade >= incident.echo:
         incident.echo_age = 0
     if grade <= incident.echo:
         return True

@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 
 from streamlof.compiled import kernel, step
-from streamlof.features.kernels.context import CHANGE
+from streamlof.features.kernels.context import CHANGE, VALUE
 from streamlof.monitor.kernels import incidents
-from streamlof.monitor.kernels.evidence import examine
+from streamlof.monitor.kernels import trend as trends
+from streamlof.monitor.kernels.evidence import CONVINCING, examine
 from streamlof.monitor.kernels.incidents import INCIDENT
 from streamlof.monitor.kernels.tail import TAIL, record, surprise
+from streamlof.monitor.kernels.trend import TREND
 
 WARM_UP = 128  # events
 SETTLING = 32  # events before the scores of a new detector mean anything
-CONVINCING = 5.0  # a surprise that needs no second witness
+UNREST_SPAN = 16  # events
 
 JUDGE = np.dtype(
     [
@@ -22,6 +24,7 @@ JUDGE = np.dtype(
         ("count", "i8"),
         ("trusted_from", "i8"),  # the first event whose score is taken as evidence
         ("scores", TAIL),
+        ("unrest", TREND),  # of the scores' logarithms
         ("incident", INCIDENT),
     ],
     align=True,
@@ -55,7 +58,7 @@ def judge_events(
         verdict = verdicts[row]
         for index in range(len(fields)):
             examine(fields[index], views[index], readings[row, index])
-        strength = combine(score_surprise(judge, fields, scores[row]), fields, views)
+        strength = combine(score_surprise(judge, fields, scores[row]), judge.unrest, fields, views)
         verdict.score, verdict.warming_up = scores[row], judge.count < WARM_UP
         judge.count += 1
         decide(
@@ -70,39 +73,45 @@ def judge_events(
 
 @step
 def score_surprise(judge: Any, fields: np.ndarray, score: float) -> float:
-    if judge.count < judge.trusted_from or not score > 0:
+    judge.unrest.surprise = 0.0
+    if judge.count < judge.trusted_from:
         return 0.0
     for index in range(len(fields)):
         if fields[index].is_excused:
             return 0.0
-    size = min(score / (1 - score) if judge.uses_odds else score, 1e100)
+    size = min(max(score / (1 - score) if judge.uses_odds else score, 0.0), 1e100)
+    trends.follow(judge.unrest, np.log1p(size), UNREST_SPAN, 0)
     result = surprise(judge.scores, size)
     record(judge.scores, size)
     return result
 
 
 @step
-def combine(by_score: float, fields: np.ndarray, views: np.ndarray) -> float:
-    """The agreement of the witnesses, or the strongest of them if it is convincing by itself.
-
-    The witnesses are the detector and, for the field that stands out most, its value, its drift
-    and its level for the time of day. With more fields, one of them stands out by chance.
-    """
-    chance = np.log10(len(fields))
-    agreement, strongest, spike = 0.0, by_score, 0.0
+def combine(by_score: float, unrest: Any, fields: np.ndarray, views: np.ndarray) -> float:
+    """The agreement of the witnesses, or the strongest of them if it is convincing by itself."""
+    chance = np.log10(len(fields))  # among more fields, one stands out by chance
+    squares, strongest, outright = 0.0, max(by_score, unrest.surprise), 0.0
     for index in range(len(fields)):
-        field = fields[index]
-        discount = chance if field.is_number else 0.0
-        by_drift = max(field.drift_surprise - discount, 0.0)
-        squares, strongest = by_drift**2, max(strongest, by_drift)
-        for view in range(views.shape[1]):
-            finding = views[index, view].finding
-            by_view = max(finding.surprise - discount, 0.0)
-            squares += 0.0 if view == CHANGE else by_view**2
-            strongest, spike = max(strongest, by_view), max(spike, finding.spike)
-        agreement = max(agreement, squares)
-    alone = strongest - max(CONVINCING - strongest, 0.0)
-    return max(np.sqrt((by_score**2 + agreement) / 4), alone, spike)
+        own_squares, own_strongest, own_outright = testimony(fields[index], views[index], chance)
+        squares, strongest = max(squares, own_squares), max(strongest, own_strongest)
+        outright = max(outright, own_outright)
+    agreement = np.sqrt(unrest.surprise**2 + squares) / 2
+    alone = strongest - 2 * max(CONVINCING - strongest, 0.0)
+    return max(agreement, alone, outright)
+
+
+@step
+def testimony(field: Any, views: np.ndarray, chance: float) -> tuple[float, float, float]:
+    """A field's surprises: the sum of their squares, the largest, and its outright severity."""
+    burst, drift = max(field.burst.surprise - chance, 0.0), max(field.drift.surprise - chance, 0.0)
+    squares, strongest, outright = burst**2 + drift**2, drift, 0.0
+    for view in range(len(views)):
+        finding = views[view].finding
+        own = max(finding.surprise - chance, 0.0)
+        # A jump lands on a large value or comes back from one, so it is no second witness.
+        squares += 0.0 if view == CHANGE else own**2
+        strongest, outright = max(strongest, own), max(outright, finding.outright)
+    return squares, strongest, outright
 
 
 @step
@@ -133,14 +142,15 @@ def decide(
 @step
 def weight(field: Any, finding: Any, view: int) -> float:
     """A view's claim to be the cause. Spreads decide when only the detector saw anything."""
-    evidence = max(finding.surprise, finding.spike, field.drift_surprise if view == 0 else 0.0)
+    by_trend = max(field.burst.surprise, field.drift.surprise) if view == VALUE else 0.0
+    evidence = max(finding.surprise, finding.outright, by_trend)
     return evidence**2 + min(finding.spreads, 4.0) ** 2 / 4
 
 
 @step
 def clearest_view(field: Any, views: np.ndarray) -> int:
     """The plain value, unless a view in context is much more telling."""
-    best, best_weight = 0, 2 * weight(field, views[0].finding, 0)
+    best, best_weight = VALUE, 2 * weight(field, views[VALUE].finding, VALUE)
     for view in range(len(views) - 1, 0, -1):
         if weight(field, views[view].finding, view) > best_weight:
             best, best_weight = view, 2 * weight(field, views[view].finding, view)

@@ -26,6 +26,7 @@ TAIL = np.dtype(
         ("blocks", "i4"),
         ("filled", "i4"),
         ("largest", "f8"),  # in the block being filled
+        ("held", "f8"),  # in the block before, held back so that an onset is not its own precedent
     ],
     align=True,
 )
@@ -57,9 +58,9 @@ def record(tail: Any, size: float) -> None:
     tail.filled += 1
     if tail.filled < BLOCK:
         return
-    insert(tail.peaks, tail.largest)
-    insert(tail.young_peaks, tail.largest)
-    tail.largest, tail.filled = 0.0, 0
+    insert(tail.peaks, tail.held)
+    insert(tail.young_peaks, tail.held)
+    tail.held, tail.largest, tail.filled = tail.largest, 0.0, 0
     tail.blocks += 1
     if tail.blocks % GENERATION == 0:
         tail.blocks = GENERATION
@@ -69,7 +70,7 @@ def record(tail: Any, size: float) -> None:
 
 @step
 def forget(tail: Any) -> None:
-    tail.blocks, tail.filled, tail.largest = 0, 0, 0.0
+    tail.blocks, tail.filled, tail.largest, tail.held = 0, 0, 0.0, 0.0
     for rank in range(PEAKS):
         tail.peaks[rank] = tail.young_peaks[rank] = 0.0
 
