@@ -59,7 +59,8 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = self._cache_file._source_stamp, _digest_of_steps()
+        stamp = self._cache_file._source_stamp, _digest_of_steps(), numba.config.BOUNDSCHECK
+        self._cache_file._source_stamp = stamp
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the cache, not the run

@@ -46,7 +46,7 @@ class Struct:
         if isinstance(value, Struct):
             words[offset] = vars(value)["_address"]
         elif isinstance(value, np.ndarray):
-            array = value = np.require(value, requirements="CA")
+            array = value = np.require(value, requirements=["C", "A"])
         elif isinstance(value, tuple):
             array = vars(self)[f"_{name}"] = np.array([vars(item)["_address"] for item in value])
         if array is not None:
@@ -56,8 +56,9 @@ class Struct:
 
     @functools.cached_property
     def _numba_type_(self) -> StructType:
+        cls: type = type(self)
         kinds = tuple(_kind(getattr(self, name)) for name in self._offsets)
-        return struct_type(type(self), tuple(self._offsets.items()), kinds)
+        return struct_type(cls, tuple(self._offsets.items()), kinds)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in self._offsets}

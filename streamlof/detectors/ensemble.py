@@ -133,7 +133,7 @@ def _outliers(scores: np.ndarray) -> np.ndarray:
     """Whether each event is among some member's top ones. `scores` is [member, event]."""
     top = max(int(TOP_SHARE * scores.shape[1]), 1)
     thresholds = np.partition(scores, -top, axis=1)[:, -top, None]
-    return ((scores >= thresholds) & (scores > 0)).any(axis=0)
+    return np.logical_or.reduce((scores >= thresholds) & (scores > 0))
 
 
 def _balance(outliers: np.ndarray) -> np.ndarray:

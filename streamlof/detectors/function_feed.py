@@ -100,8 +100,9 @@ class FunctionFeed:
         self.measured.append(copy.deepcopy(x))
 
     def _distance(self, a: Event, b: Event) -> float:
-        distance = self.metric(a, b)
-        if not isinstance(distance, float | int | numbers.Real) or not 0 <= distance <= LARGEST:
+        distance: Any = self.metric(a, b)
+        is_number = isinstance(distance, float | int | numbers.Real)
+        if not is_number or not 0 <= distance <= LARGEST:
             raise ValueError(f"a distance must be finite and not negative, but is {distance!r:.80}")
         return distance if distance >= SMALLEST else 0.0
 

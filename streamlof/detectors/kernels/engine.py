@@ -81,7 +81,7 @@ class Engine(Struct):
 
     def columns_in_use(self) -> np.ndarray:
         """Whether anything would be lost with each column."""
-        used = self.window.events().any(axis=0)
+        used = np.count_nonzero(self.window.events(), axis=0) > 0
         used[self.model.columns_in_use()] = True
         return used
 

@@ -100,12 +100,13 @@ class Pages(Struct):
             self.fit(child)
         page = self.root
         while self.pages[page].level:
-            child = self.entries[self.nearest_box(page, point, weights, -1)]
-            if self.is_full(child):
-                self.split(child, weights)
-                child = self.entries[self.nearest_box(page, point, weights, -1)]
-            self.enclose(self.pages[child].slot, point)
-            page = child
+            box = self.nearest_box(page, point, weights, -1)
+            if self.is_full(self.entries[box]):
+                self.split(self.entries[box], weights)
+                halves = 1 << box % SLOTS | 1 << self.pages[page].size - 1
+                box = self.nearest_box(page, point, weights, halves)
+            self.enclose(box, point)
+            page = self.entries[box]
         slot = self.append(page, location)
         self.limits[slot] = 0.0
         for column in range(self.width):
@@ -219,9 +220,9 @@ class Pages(Struct):
         self.limits[box] = limit
 
     @step
-    def nearest_box(self, page: int, point: np.ndarray, weights: np.ndarray, but: int) -> int:
-        """The box nearest a point; the distance to their centres settles overlaps."""
-        nearest, least = but, np.inf
+    def nearest_box(self, page: int, point: np.ndarray, weights: np.ndarray, among: int) -> int:
+        """Of the boxes whose bits are set, the nearest, or -1. Their centres settle overlaps."""
+        nearest, least = -1, np.inf
         for box in range(page * SLOTS, page * SLOTS + self.pages[page].size):
             cost = 0.0
             for column in range(self.width):
@@ -229,7 +230,7 @@ class Pages(Struct):
                 above = point[column] - self.get(box + BOXES, column)
                 gap = (max(below, above, 0.0) + abs(below - above) / 32) * weights[column]
                 cost += gap * gap
-            if cost <= least and box != but:
+            if not cost > least and among >> box % SLOTS & 1:
                 nearest, least = box, cost
         return nearest
 
@@ -276,8 +277,8 @@ class Pages(Struct):
         for slot in range(leaf * SLOTS + self.pages[leaf].size - 1, leaf * SLOTS - 1, -1):
             for column in range(self.width):
                 point[column] = self.get(slot, column)
-            box = self.nearest_box(own // SLOTS, point, weights, own)
-            if box == own or self.is_full(self.entries[box]):
+            box = self.nearest_box(own // SLOTS, point, weights, ~(1 << own % SLOTS))
+            if box < 0 or self.is_full(self.entries[box]):
                 return
             self.enclose(box, point)
             self.limits[box] = max(self.limits[box], self.limits[slot])
