@@ -12,6 +12,7 @@ import orjson
 from streamlof.command import service_log
 from streamlof.command.replay import replay
 from streamlof.command.terminal import shell_line
+from streamlof.text import printable
 
 SHUTTLE, LOG, INCIDENTS = "shuttle.csv.gz", "service.jsonl", "incidents.csv"
 
@@ -26,6 +27,8 @@ SHUTTLE, LOG, INCIDENTS = "shuttle.csv.gz", "service.jsonl", "incidents.csv"
 def demo(keep: Path | None) -> None:
     """Replay two example streams. It needs no file or network."""
     with TemporaryDirectory() as scratch:
+        if keep and keep.exists():
+            raise click.ClickException(printable(f"--keep {keep} exists: name a new folder"))
         if keep:
             keep.mkdir(parents=True)
         with chdir(keep or scratch):
@@ -37,7 +40,10 @@ def demo(keep: Path | None) -> None:
 
 def _shuttle() -> None:
     click.secho("1. Sensor readings from a NASA space shuttle", bold=True)
-    click.echo("The Statlog data that comes with river. Its labels only mark the result.")
+    click.echo(
+        "This data comes with river, and no detector sees its labels. ROC AUC says how well the\n"
+        "scores rank its anomalies. Those are one event in 14, too common for most to alert."
+    )
     shutil.copyfile(str(files("river") / "datasets" / SHUTTLE), SHUTTLE)
     _replay(SHUTTLE, "--label", "anomaly")
 

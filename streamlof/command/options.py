@@ -13,6 +13,7 @@ from streamlof.sources import DATE_ORDERS, DECIMAL_MARKS, FORMATS, TIME_UNITS, R
 from streamlof.text import printable
 
 DEFAULT_DETECTOR = "hybrid"
+MEBIBYTE = 1 << 20
 
 OPTIONS = [
     click.option(
@@ -46,6 +47,7 @@ OPTIONS = [
     click.option("--falls", metavar="FIELD", multiple=True, help="Only its falls matter."),
     click.option("--threshold", type=float, help="The severity at which an event alerts."),
     click.option("--max-keys", type=int, help="Beyond this many keys, the idlest is evicted."),
+    click.option("--max-memory", type=int, metavar="MIB", help="The same for the models' size."),
     click.option("--seed", type=int, default=0, show_default=True, help="Fixes every result."),
     click.option(
         "--detector",
@@ -85,6 +87,7 @@ class Options:
     falls: Sequence[str] = ()
     threshold: float | None = None
     max_keys: int | None = None
+    max_memory: int | None = None
     seed: int = 0
     detector: Sequence[str] = (DEFAULT_DETECTOR,)
 
@@ -108,9 +111,13 @@ class Options:
         """A new monitor for the events of `reader`."""
         if len(self.detector) > 1:
             raise click.ClickException("give one --detector; `streamlof replay` compares several")
-        limits: dict[str, Any] = {"threshold": self.threshold, "max_keys": self.max_keys}
+        limits: dict[str, Any] = {
+            "threshold": self.threshold,
+            "max_keys": self.max_keys,
+            "max_memory": self.max_memory and self.max_memory * MEBIBYTE,
+        }
         try:
-            return Monitor(
+            monitor = Monitor(
                 _detector(self.detector[0]),
                 key=reader.resolve(self.key) if self.key else None,
                 time=reader.time,
@@ -123,6 +130,8 @@ class Options:
             )
         except ValueError as error:
             raise click.ClickException(printable(error)) from error
+        _try_out(monitor.clone(), self.detector[0])
+        return monitor
 
     def arguments(self) -> list[str]:
         """The command-line words that give these options.
@@ -172,6 +181,15 @@ def _detector(spec: str) -> Any:
         return detectors.build(spec)
     except ValueError as error:
         raise ValueError(f"--detector {spec}: {error}") from error
+
+
+def _try_out(monitor: Monitor, spec: str) -> None:
+    """river's detectors check no parameters, so a wrong one shows only at their first events."""
+    identity = {field: 0 for field in (monitor.key, monitor.time) if field}
+    try:
+        monitor.process_many([{"first": value, "second": value} | identity for value in (0, 1)])
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise click.ClickException(printable(f"--detector {spec} fails: {error}")) from error
 
 
 def _override(text: str) -> tuple[str, str]:

@@ -108,7 +108,7 @@ def _title(files: Sequence[str]) -> str:
 
 def _live_command(options: Options, reader: Reader, path: str, label: str | None) -> str:
     """The `monitor` command that gives this replay's alerts. It reads lines, so not Parquet."""
-    if label:
+    if label and label not in options.ignore:
         options = replace(options, ignore=[*options.ignore, label])
     if reader.format == "Parquet":
         options, path = replace(options, format=None), STANDARD_STREAM

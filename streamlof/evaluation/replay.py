@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamlof.evaluation.incidents import TopIncidents
-from streamlof.evaluation.labels import NORMAL, Labels
+from streamlof.evaluation.labels import NORMAL, FieldLabels, Labels
 from streamlof.evaluation.quality import Tally
 from streamlof.evaluation.ranges import RangeLabels
 from streamlof.evaluation.stopwatch import Stopwatch
@@ -34,6 +34,8 @@ class Replay:
     def __init__(self, monitors: Sequence[Monitor], labels: Labels) -> None:
         if isinstance(labels, RangeLabels) and monitors[0].time is None:
             raise InputError("label ranges need the events' times: name the --time field")
+        if isinstance(labels, FieldLabels) and labels.name in (monitors[0].key, monitors[0].time):
+            raise InputError(f"the label {labels.name!r} cannot be the key or the time as well")
         self.labels = labels
         self.runs = [_Run(monitor) for monitor in monitors]
         self.events = self.skipped = 0
@@ -51,7 +53,7 @@ class Replay:
             self.bad_rows += block.bad[: KEPT_BAD_ROWS - len(self.bad_rows)]
             if self.skipped > max(self.events, HOPELESS_BAD_ROWS):
                 break
-        self.seconds = perf_counter() - start
+        self.seconds = perf_counter() - start - sum(run.stopwatch.compiling for run in self.runs)
         if self.skipped > self.events:
             rows = self.skipped + self.events
             raise InputError(

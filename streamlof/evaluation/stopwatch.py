@@ -7,6 +7,7 @@ alone, as a live stream would, and timed. A monitor's results do not depend on h
 from time import perf_counter
 
 import numpy as np
+from numba.core.event import install_timer
 
 from streamlof.monitor import Monitor, Results
 from streamlof.sources.table import Event, Table
@@ -19,7 +20,7 @@ PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "max": 100}
 class Stopwatch:
     def __init__(self, monitor: Monitor) -> None:
         self.monitor = monitor
-        self.seconds = 0.0
+        self.seconds = self.compiling = 0.0
         self.latencies: list[float] = []
 
     def process(self, events: list[Event] | Table) -> Results:
@@ -40,8 +41,13 @@ class Stopwatch:
         return dict(zip(PERCENTILES, values.tolist(), strict=True), samples=len(self.latencies))
 
     def _timed(self, events: list[Event] | Table) -> tuple[Results, float]:
-        start = perf_counter()
-        results = self.monitor.process_many(events)
-        seconds = perf_counter() - start
+        """The results, and the seconds that they took apart from compiling or loading kernels."""
+        pauses: list[float] = []
+        with install_timer("numba:compiler_lock", pauses.append):
+            start = perf_counter()
+            results = self.monitor.process_many(events)
+            end = perf_counter()
+        seconds = end - start - sum(pauses)
         self.seconds += seconds
+        self.compiling += sum(pauses)
         return results, seconds

@@ -147,6 +147,8 @@ def _against_labels(quality: Quality, events: int) -> dict[str, str]:
     if quality.anomalies:
         lines["Caught"] = _caught(quality)
         lines["Alerting"] = f"precision {share(quality.precision)}, recall {share(quality.recall)}"
+        if quality.labelled_incidents < quality.anomalies:
+            lines["Alerting"] += " (of events; an incident alerts once)"
     rates = {
         "per 1,000 events": quality.false_alerts_per_1000,
         "a day": quality.false_alerts_per_day,

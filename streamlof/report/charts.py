@@ -13,6 +13,7 @@ WIDTH = 1000  # of the timeline
 PANEL_HEIGHT = 120
 CURVE_SIDE = 300
 TIME_TICKS = 5
+HEADROOM = 1.1
 # Peaks this far above the usual peak would flatten the rest of a linear axis.
 LOGARITHMIC_RATIO = 50
 
@@ -27,7 +28,7 @@ class Axis:
 
     @classmethod
     def covering(cls, low: float, peaks: np.ndarray, reach: float = -math.inf) -> "Axis":
-        high = max(float(peaks.max()), reach)
+        high = max(float(peaks.max()), reach) * HEADROOM
         usual = max(float(np.median(peaks)), 1.0)
         return cls(low, high if high > low else low + 1, high > LOGARITHMIC_RATIO * usual)
 
@@ -58,7 +59,7 @@ class TimelineChart:
         self.timeline = timeline
         self.edges = self.x(np.arange(len(timeline) + 1) * timeline.width)
         self.score = Axis.covering(min(timeline["low"].min(), 0), timeline["high"])
-        self.severity = Axis.covering(0, timeline["severity"], reach=threshold * 1.1)
+        self.severity = Axis.covering(0, timeline["severity"], reach=threshold)
 
     def x(self, rows: np.ndarray | float) -> np.ndarray:
         return np.round(WIDTH * np.minimum(rows / self.timeline.events, 1), 1)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -28,7 +29,7 @@ def run(line):
 
 def replayed(options):
     summary = json.loads(run(f"replay {options} --json --scores s.csv").stdout)
-    return summary, pd.read_csv("s.csv", float_precision="round_trip")
+    return summary, pl.read_csv("s.csv", infer_schema_length=None).to_pandas()
 
 
 def test_the_scores_file_is_the_monitors_and_the_summary_is_the_scores_files():
@@ -45,15 +46,19 @@ def test_the_scores_file_is_the_monitors_and_the_summary_is_the_scores_files():
 
 def test_the_printed_command_raises_the_best_detectors_alerts(folder):
     (folder / "e.csv").rename("it's $here.csv")
-    both = "--detector lof:n_neighbors=1,window_size=3 --detector iforest --n-trees 30 --seed 4"
+    both = "--detector lof:n_neighbors=3 --detector iforest --n-trees 30 --seed 4"
     summary, scores = replayed(f'"it\'s $here.csv" {KEYED} {both}')
-    assert summary["best"] == "iforest(n_trees=30)"
-    assert len(summary["detectors"]) == 2
+    areas = {
+        suffix: average_precision_score(scores.label, scores["score" + suffix])
+        for suffix in ("", "_2")
+    }
+    best = max(areas, key=areas.get)
+    assert summary["best"] == {"": "lof:n_neighbors=3", "_2": "iforest(n_trees=30)"}[best]
     program = f'streamlof() {{ {shlex.quote(sys.executable)} -m streamlof "$@"; }}; '
     live = subprocess.check_output(["sh", "-c", program + summary["monitor_command"]])
     alerts = [(alert["row"], alert["score"]) for alert in map(json.loads, live.splitlines())]
     assert alerts
-    assert alerts == list(scores.score_2[scores.alert_2 == 1].items())
+    assert alerts == list(scores["score" + best][scores["alert" + best] == 1].items())
 
 
 @pytest.mark.parametrize("name", detectors.NAMES)
@@ -105,6 +110,9 @@ def test_log_text_stays_text_on_the_terminal_and_in_a_spreadsheet(folder):
         ("e.csv --detector lof:n_neighbors=0", "n_neighbors"),
         ("e.csv --detector 'lof:metric=print(1)'", "no detector is called print"),
         ("e.csv --detector lof --n-trees 3", "--n-trees does not apply"),
+        ("e.csv --detector HalfSpaceTrees:n_trees=many", "n_trees=many fails"),
+        ("e.csv --detector 'unified(lof(window_time=60))'", "time"),
+        ("e.csv --label host --key host", "cannot be the key"),
         ("e.csv --field load=colour", "colour"),
     ],
 )

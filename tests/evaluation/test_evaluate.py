@@ -53,7 +53,9 @@ def test_monitors_that_are_compared_do_not_affect_each_other():
     together = compare(events(), [monitor(each) for each in detectors], label="fault")
     apart = [evaluate(events(), monitor(each), label="fault") for each in detectors]
     assert [each.quality for each in together] == [each.quality for each in apart]
-    assert best_of(together) == 1
+    areas = [each.quality.average_precision for each in together]
+    assert areas[best_of(together)] > areas[1 - best_of(together)]
+    assert best_of(together[::-1]) == 1 - best_of(together)
 
 
 def test_labels_stay_with_their_events_around_bad_rows():

@@ -62,7 +62,9 @@ def test_ten_million_events_keep_every_spike_within_two_megabytes():
     page = Page(replace(summary, timeline=timeline, curve=ranking.curve()))
     assert len(page.source.encode()) < 2_000_000
     heights = points(page.of_class("score")[0]["points"])[:, 1]
-    assert np.count_nonzero(heights == 0) == 2 * 100  # the two corners of each spike's top
+    assert (
+        np.count_nonzero(heights == heights.min()) == 2 * 100
+    )  # the two corners of each spike's top
 
 
 @pytest.mark.parametrize("decimals", [1, 9])
