@@ -1,6 +1,7 @@
 """Anomalies in event streams: exact incremental LOF and a sliding-window isolation forest."""
 
 from streamlof.detectors import (
+    Detector,
     FeatureBagging,
     GreedyEnsemble,
     HybridDetector,
@@ -9,14 +10,17 @@ from streamlof.detectors import (
     UnifiedScore,
     WindowedIsolationForest,
 )
+from streamlof.monitor import Monitor
 from streamlof.storage import StateError, load, save
 
 __all__ = [
+    "Detector",
     "FeatureBagging",
     "GreedyEnsemble",
     "HybridDetector",
     "IncrementalLOF",
     "IncrementalLoOP",
+    "Monitor",
     "StateError",
     "UnifiedScore",
     "WindowedIsolationForest",

@@ -1,0 +1,1 @@
+"""The evaluation suite: speed and detection quality, ours beside our peers'."""

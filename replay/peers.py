@@ -1,0 +1,107 @@
+"""Other libraries' detectors, each as a function that scores rows and then learns them.
+
+Each imports its library when it is made, so a missing one raises ImportError.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from replay.streams import as_dicts
+
+Stream = Callable[[np.ndarray], np.ndarray]
+
+
+def one_by_one(model: Any) -> Callable[[list[dict]], list[float]]:
+    """The loop that every river model is used in."""
+
+    def run(events: list[dict]) -> list[float]:
+        scores = []
+        for x in events:
+            scores.append(model.score_one(x))
+            model.learn_one(x)
+        return scores
+
+    return run
+
+
+class Refitted:
+    """A batch model, fitted to the window again after every so many rows."""
+
+    def __init__(self, fit: Callable[[np.ndarray], Stream], window: int, every: int) -> None:
+        self.fit, self.window, self.every = fit, window, every
+        self.score: Stream = lambda rows: np.zeros(len(rows))
+        self.seen: list[np.ndarray] = []
+        self.waiting = every
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        if len(rows) > self.waiting:
+            parts = np.split(rows, range(self.waiting, len(rows), self.every))
+            return np.concatenate([self(part) for part in parts])
+        scores = self.score(rows)
+        self.seen.append(rows)
+        self.waiting -= len(rows)
+        if not self.waiting:
+            self.seen = [np.concatenate(self.seen)[-self.window :]]
+            self.score, self.waiting = self.fit(self.seen[0]), self.every
+        return scores
+
+
+def fit_coniferest(window: np.ndarray) -> Stream:
+    from coniferest.isoforest import IsolationForest
+
+    forest = IsolationForest(n_subsamples=min(256, len(window)), n_jobs=1, random_seed=0)
+    forest.fit(window)
+    return lambda rows: -forest.score_samples(rows)
+
+
+def fit_scikit_learn_lof(window: np.ndarray, k: int = 20) -> Stream:
+    from sklearn.neighbors import LocalOutlierFactor
+
+    lof = LocalOutlierFactor(k, novelty=True).fit(window)
+    return lambda rows: -lof.score_samples(rows)
+
+
+def fit_standardised_lof(window: np.ndarray) -> Stream:
+    spreads = np.where(np.ptp(window, axis=0) > 0, window.std(axis=0), 1)
+    score = fit_scikit_learn_lof(window / spreads)
+    return lambda rows: score(rows / spreads)
+
+
+def dsalmon_lof(window: int, k: int) -> Stream:
+    from dSalmon.outlier import SWLOF
+
+    return SWLOF(window=window + 1, k=k).fit_predict
+
+
+def river_lof(window: int, k: int) -> Any:
+    from river import anomaly, neighbors
+
+    return anomaly.LocalOutlierFactor(k, neighbors.LazySearch(window_size=window))
+
+
+def river_half_space_trees() -> Any:
+    from river import anomaly
+
+    return anomaly.HalfSpaceTrees(100, 8, seed=0)
+
+
+def scaled_half_space_trees(rows: np.ndarray) -> np.ndarray:
+    from river import preprocessing
+
+    model = preprocessing.MinMaxScaler() | river_half_space_trees()
+    return np.array(one_by_one(model)(as_dicts(rows)))
+
+
+def rcf3(name: str, **parameters: int) -> Stream:
+    def run(rows: np.ndarray) -> np.ndarray:
+        import rcf3
+
+        model, scores = getattr(rcf3, name)(rows.shape[1], seed=0, **parameters), []
+        for row in rows.tolist():
+            scores.append(model.score(row))
+            model.update(row)
+        return np.array(scores)
+
+    return run

@@ -1,0 +1,203 @@
+"""Our speed beside our peers', in one run: python -m replay.speed [PLOT.png].
+
+Everything runs on one core, but for the comparison of two cores with one.
+"""
+
+import functools
+import gc
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from replay import peers
+from replay.streams import as_dicts, mixture
+from replay.tables import print_header, print_row
+from replay.timing import in_blocks, microseconds_each, seconds
+from streamlof import HybridDetector, IncrementalLOF, WindowedIsolationForest
+
+LOF_SHAPES = [(1000, 8, 10), (10_000, 8, 20), (1000, 32, 20)]  # window, features, k
+FOREST_WINDOW = 2048
+
+
+class Race(NamedTuple):
+    """Microseconds per event. The peer's are measured on call, since it may be missing."""
+
+    job: str
+    ours: float
+    peer: str
+    theirs: Callable[[], float]
+
+
+def with_dicts(model: Any, window: int, width: int, count: int = 50_000) -> float:
+    """Score then learn, with a full window that has already turned over once."""
+    rows = mixture(2 * window + count, width)
+    return microseconds_each(peers.one_by_one(model), as_dicts(rows), 2 * window)
+
+
+def lof_with_dicts(window: int, width: int, k: int) -> float:
+    return with_dicts(IncrementalLOF(k, window), window, width)
+
+
+def dsalmon_lof(window: int, width: int, k: int) -> float:
+    rows = mixture(window + 500, width)
+    return microseconds_each(peers.dsalmon_lof(window, k), rows, window)
+
+
+def river_lof(window: int, width: int, k: int) -> float:
+    model, events = peers.river_lof(window, k), as_dicts(mixture(window + 200, width))
+    for x in events[:window]:
+        model.learn_one(x)
+    return microseconds_each(peers.one_by_one(model), events[window:])
+
+
+def lof_races() -> Iterator[Race]:
+    for shape in LOF_SHAPES:
+        job, ours = "LOF {}/{}/{}, dicts".format(*shape), lof_with_dicts(*shape)
+        yield Race(job, ours, "dSalmon", functools.partial(dsalmon_lof, *shape))
+        if shape == LOF_SHAPES[0]:
+            yield Race(job, ours, "river", functools.partial(river_lof, *shape))
+
+
+def forest_races() -> Iterator[Race]:
+    rows = mixture(FOREST_WINDOW * 52, 8)  # each timed run is a whole number of windows
+
+    def blocks(run: peers.Stream, size: int) -> float:
+        return microseconds_each(in_blocks(run, size), rows, 2 * FOREST_WINDOW)
+
+    def coniferest(size: int) -> float:
+        return blocks(peers.Refitted(peers.fit_coniferest, FOREST_WINDOW, FOREST_WINDOW), size)
+
+    ours = with_dicts(WindowedIsolationForest(seed=0), FOREST_WINDOW, 8)
+    yield Race("Forest, dicts", ours, "coniferest", lambda: coniferest(1))
+    ours = blocks(WindowedIsolationForest(seed=0).score_learn_many, 256)
+    yield Race("Forest, blocks of 256", ours, "coniferest", lambda: coniferest(256))
+    ours = with_dicts(HybridDetector(seed=0), FOREST_WINDOW, 8)
+    trees = peers.river_half_space_trees
+    yield Race("Hybrid, dicts", ours, "river", lambda: with_dicts(trees(), 250, 8, 5000))
+
+
+def score_many_races() -> Iterator[Race]:
+    rows = mixture(110_000, 8)
+    queries = rows[10_000:]
+    for name, model, peer, fit in [
+        ("LOF", IncrementalLOF(), "scikit-learn", peers.fit_scikit_learn_lof),
+        ("Forest", WindowedIsolationForest(seed=0), "coniferest", peers.fit_coniferest),
+    ]:
+        model.learn_many(rows[:10_000])
+        window = rows[10_000 - model.window_size : 10_000]
+        ours = microseconds_each(model.score_many, queries)
+        yield Race(
+            f"{name}, score_many",
+            ours,
+            peer,
+            lambda fit=fit, window=window: microseconds_each(fit(window), queries),
+        )
+
+
+def million_race() -> Iterator[Race]:
+    rows, model = mixture(1_000_000, 4), IncrementalLOF(window_size=1_000_000)
+    ours = seconds(model.learn_many, rows)
+    job = f"LOF 1000000/4/20, filled ({model._raw_memory_usage / len(rows):.0f} bytes an event)"
+    yield Race(job, ours, "scikit-learn", lambda: seconds(peers.fit_scikit_learn_lof, rows))
+
+
+def run_races() -> dict[str, float]:
+    print_header("Job", "Our µs per event", "Peer", "Its µs per event", "Times faster")
+    ratios = {}
+    for races in (lof_races, forest_races, score_many_races, million_race):
+        for job, ours, peer, measure in races():
+            try:
+                theirs = measure()
+            except ImportError:
+                print_row([job, ours, peer, "missing", ""])
+            else:
+                ratios[f"{job.partition(' (')[0]}: {peer}"] = theirs / ours
+                print_row([job, ours, peer, theirs, theirs / ours])
+    return ratios
+
+
+@numba.njit
+def bare_passes(window: np.ndarray, points: np.ndarray, squares: np.ndarray) -> None:
+    """Each point's squared distances to a feature-major window, and nothing else."""
+    for point in points:
+        squares[:] = 0
+        for feature in range(len(window)):
+            for index in range(len(squares)):
+                squares[index] += (window[feature, index] - point[feature]) ** 2
+
+
+def print_floors() -> None:
+    print_header("LOF window/features/k", "µs per event", "µs per bare pass", "Passes")
+    for window, width, k in LOF_SHAPES:
+        rows = mixture(window + 10_000, width)
+        run = functools.partial(bare_passes, rows[:window].T.copy(), squares=np.zeros(window))
+        ours, floor = lof_with_dicts(window, width, k), microseconds_each(run, rows, window)
+        print_row([f"{window}/{width}/{k}", ours, floor, ours / floor])
+
+
+def print_growth() -> None:
+    print_header("LOF features", "µs, window 10,000", "µs, window 100,000", "Ratio")
+    for width in (1, 2, 4):
+        small, large = (lof_with_dicts(window, width, 20) for window in (10_000, 100_000))
+        print_row([width, small, large, large / small])
+
+
+def print_latencies() -> None:
+    print_header("Latency with dicts", "Median µs", "p99.9 µs", "Ratio")
+    events = as_dicts(mixture(205_000, 8))
+    for model in (IncrementalLOF(), WindowedIsolationForest(seed=0), HybridDetector(seed=0)):
+        stamps = np.zeros(len(events))
+        gc.collect()
+        for index, x in enumerate(events):
+            stamps[index] = time.perf_counter()
+            model.score_one(x)
+            model.learn_one(x)
+        median, tail = np.quantile(np.diff(stamps[5000:]) * 1e6, [0.5, 0.999])
+        print_row([model, median, tail, tail / median])
+
+
+def print_cores() -> None:
+    print_header("score_many", "µs, one thread", "µs, two threads", "Ratio")
+    rows = mixture(1_000_000, 8)
+    for model in (IncrementalLOF(), WindowedIsolationForest(seed=0)):
+        model.learn_many(rows[:10_000])
+        times = []
+        for threads in (1, 2):
+            numba.config.NUMBA_NUM_THREADS = threads
+            times.append(microseconds_each(model.score_many, rows))
+        print_row([model, *times, times[0] / times[1]])
+
+
+def plot(ratios: dict[str, float], path: str) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(list(ratios), list(ratios.values()), log=True, color="#3b6fb6")
+    axes.bar_label(
+        bars, [f"{r:,.0f}" if r >= 10 else f"{r:.1f}" for r in ratios.values()], padding=3
+    )
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xlabel="times faster than the peer", xlim=(0.5, 4 * max(ratios.values())))
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=100)
+
+
+def main(plot_path: str | None = None) -> None:
+    numba.config.NUMBA_NUM_THREADS = 1
+    with threadpool_limits(1):
+        ratios = run_races()
+        for table in (print_floors, print_growth, print_latencies, print_cores):
+            table()
+    if plot_path:
+        plot(ratios, plot_path)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
