@@ -1,5 +1,6 @@
 """`streamlof monitor`: score a stream as it arrives, and write alerts."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -60,6 +61,7 @@ def monitor(
         from streamlof.command.live.metrics import serve_metrics
 
         serve_metrics(run, metrics_host, metrics_port)
+    gc.freeze()  # a full collection over all that has been imported would hold up an alert
     # A closed pipe leaves the last checkpoint in place, since later alerts were not delivered.
     with suppress(BrokenPipeError), compile_notice():
         for chunk in _chunks(file, run.state["stream"].position, follow):
@@ -133,7 +135,7 @@ def _end(run: Run, rereadable: bool, stopped: bool) -> None:
     if skipped and not counts.events and not stopped:
         raise InputError(f"{display_name(run.path)}: all {skipped:,} lines are bad")
     notify(
-        f"{counts.events:,} events, {skipped:,} skipped, {counts.alerts:,} alerts in "
-        f"{counts.incidents:,} incidents; {counts.keys:,} keys, {counts.warming_up:,} warming up, "
-        f"{counts.evicted:,} evicted."
+        f"{counts.events:,} events, {skipped:,} skipped. "
+        f"Alerts: {counts.alerts:,}, incidents: {counts.incidents:,}, keys: {counts.keys:,} "
+        f"({counts.warming_up:,} warming up, {counts.evicted:,} evicted)."
     )

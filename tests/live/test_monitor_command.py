@@ -222,3 +222,10 @@ def test_refusals_overwrite_nothing(start, tmp_path):
         status, _, errors = finish(start(*RESUMABLE, *arguments))
         assert (status, errors.count("\n"), cause in errors) == (1, 1, True)
     assert {path: path.read_bytes() for path in files} == files
+
+
+def test_a_detector_that_cannot_be_saved_is_refused_at_once(start):
+    process = start("--detector", "HalfSpaceTrees", "--checkpoint", "state")
+    send(process, LINES[:50])
+    assert process.wait(PATIENCE_SECONDS) == 1
+    assert b"cannot save" in process.stderr.read()

@@ -63,9 +63,9 @@ def logfmt_text() -> str:
     )
 
 
-def parquet_bytes() -> bytes:
+def parquet_bytes(events=EVENTS) -> bytes:
     file = io.BytesIO()
-    parquet.write_table(pa.Table.from_pylist(EVENTS), file, row_group_size=100)
+    parquet.write_table(pa.Table.from_pylist(events), file, row_group_size=100)
     return file.getvalue()
 
 

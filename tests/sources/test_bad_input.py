@@ -7,7 +7,7 @@ import pytest
 
 from streamlof.sources import InputError, read
 from streamlof.sources.block import MAX_DEPTH, MAX_FIELDS, MAX_LINE_LENGTH
-from tests.sources.samples import CSV, FORMS, JSON
+from tests.sources.samples import CSV, FORMS, JSON, parquet_bytes
 
 
 def with_line(text, number, line):
@@ -83,6 +83,7 @@ def test_line_numbers_count_the_line_breaks_inside_quotes(load):
         ("a;b\n1.234;2\n5.678;3\n", "--decimal"),
         (b"PK\x03\x04" + bytes(range(256)) * 20, "not text"),
         (gzip.compress(CSV.encode())[:-50], "gzip data is damaged"),
+        (parquet_bytes([]), "empty"),
         (FORMS["parquet"][:-50], "Parquet"),
     ],
     ids=lambda value: ascii(value[:20]),

@@ -54,7 +54,7 @@ def _column(array: pa.ChunkedArray, as_text: bool) -> Column:
         return [None if span is None else span.total_seconds() for span in array.to_pylist()]
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
         return to_column(array.cast(pa.string() if as_text else pa.float64(), safe=False))
-    if types.is_boolean(kind) or types.is_string(kind) or types.is_nested(kind):
+    if kind in (pa.bool_(), pa.string(), pa.large_string()) or types.is_nested(kind):
         return array.to_pylist()
     return [None if value is None else _as_text(value) for value in array.to_pylist()]
 
