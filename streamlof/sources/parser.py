@@ -1,17 +1,19 @@
 """Bytes in, events out: the one path that both replay and live monitoring take."""
 
+from contextlib import suppress
 from copy import deepcopy
 from itertools import takewhile
 
-from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block
+from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block, InputError
 from streamlof.sources.fields import values_by_route
 from streamlof.sources.formats.base import Format
 from streamlof.sources.lines import Lines, LineSplitter
 from streamlof.sources.recognise import choose_format
-from streamlof.sources.schema import Schema
+from streamlof.sources.schema import NUMBER, Schema
 from streamlof.storable import storable
 
 HEAD_LINES = 32
+SHORT_HEAD = 3
 MAX_HEAD_LINES = 1000  # with comments and blank lines
 
 
@@ -29,18 +31,30 @@ class Parser:
         self.format: Format | None = None
         self.head: list[str] = []
 
-    def feed(self, data: bytes, final: bool = False) -> list[Block]:
+    def feed(self, data: bytes, final: bool = False, hurried: bool = False) -> list[Block]:
         """The blocks that these bytes complete. `final` says that the file ends with them."""
         lines = self.splitter.split(data, final)
         bad = _blank_long_lines(lines)
         if self.format is None:
             lines = Lines(lines.path, lines.start - len(self.head), self.head + lines.texts)
-            lines = self._settle(lines, final, bad)
+            lines = self._settle(lines, final or hurried, bad)
             self.head = [] if self.format else lines.texts
         parsed = self.format.parse(lines, self.schema, final) if self.format else ()
         blocks = list(map(self.schema.convert, parsed)) or [Block(lines.path)]
         blocks[0].bad = sorted(bad + blocks[0].bad)
         return [block for block in blocks if block.lines or block.bad]
+
+    def hurry(self) -> list[Block]:
+        """Make do with a short head, if it is some events with a number or a time and no doubt."""
+        if self.format is None:
+            with suppress(InputError):
+                trial = deepcopy(self)
+                blocks = trial.feed(b"", hurried=True)
+                clean = sum(len(block.lines) for block in blocks)
+                telling = trial.schema.time or NUMBER in trial.schema.kinds.values()
+                if telling and clean >= SHORT_HEAD and not any(block.bad for block in blocks):
+                    return self.feed(b"", hurried=True)
+        return []
 
     def drop_unfinished_line(self) -> list[Block]:
         """Skip the half of a line whose other half will never come."""
@@ -54,11 +68,11 @@ class Parser:
         """Go on, after a final `feed`, with a file in the same format. No head is kept back."""
         self.splitter = LineSplitter(path, encoding)
 
-    def _settle(self, lines: Lines, final: bool, bad: list[BadLine]) -> Lines:
+    def _settle(self, lines: Lines, now: bool, bad: list[BadLine]) -> Lines:
         """Settle on a format at the first head that has fields. Returns the lines from there on."""
         while self.format is None:
             lines = lines.without(len(list(takewhile(lambda text: not text.strip(), lines.texts))))
-            length = _head_length(lines.texts) or (len(lines.texts) if final else 0)
+            length = _head_length(lines.texts) or (len(lines.texts) if now else 0)
             if not length:
                 break
             head = lines._replace(texts=lines.texts[:length])

@@ -45,6 +45,10 @@ class Stream:
         assert self.parser, "a stream's first chunk names its file"
         return blocks + self.parser.feed(chunk.data)
 
+    def hurry(self) -> list[Block]:
+        """The first lines of a slow stream, if they show its format and fields well enough."""
+        return self.parser.hurry() if self.parser else []
+
     def finish(self, cut: bool = False) -> list[Block]:
         """What is left at the end of a file. If it was `cut`, a line without an end is skipped."""
         if self.parser is None:

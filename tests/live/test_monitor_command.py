@@ -119,6 +119,12 @@ def test_csv_on_stdin_alerts_as_replay_does_and_reports_bad_lines(start, tmp_pat
     )
 
 
+def test_a_slow_stream_is_scored_from_its_first_few_lines(start, tmp_path):
+    process = start(*FIELDS, "--checkpoint", "state")
+    send(process, LINES[:5])
+    wait_until(lambda: saved_events(tmp_path / "state") == 5)
+
+
 def test_an_alert_needs_no_later_line_and_shows_in_the_metrics(start, expected):
     process = start(*FIELDS, "--metrics-port", "0")
     address = next(line for line in process.stderr if b"Metrics" in line).split()[-1].decode()

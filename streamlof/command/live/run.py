@@ -20,6 +20,7 @@ from streamlof.storage import dumps
 from streamlof.text import printable
 
 RECOUNT_SECONDS = 0.2
+PATIENCE_SECONDS = 0.25  # for the rest of the first lines
 MAX_KEY_LABELS = 100
 MAX_LABEL_LENGTH = 100
 OTHER_KEYS = "(other)"
@@ -44,7 +45,7 @@ class Run:
         self.alerts_by_key: Counter[str] = Counter()
         self.counts = Counts(0, 0, 0, 0, 0, 0)
         self._unsaved = False
-        self._recount_at = math.inf
+        self._recount_at = self._hurry_at = math.inf
         self._recount()
 
     def take(self, chunk: Chunk) -> None:
@@ -52,8 +53,11 @@ class Run:
             with naming(self.path):
                 blocks = self.state["stream"].take(chunk)
             self._score(blocks)
+            self._hurry_at = time.monotonic() + PATIENCE_SECONDS
         else:
             self.alerts.check_reader()
+            if time.monotonic() >= self._hurry_at:
+                self._hurry()
         if time.monotonic() >= self._recount_at:
             self._recount()
         checkpoint = self.checkpoint
@@ -72,6 +76,13 @@ class Run:
         self._recount()
         if self.checkpoint:
             self.checkpoint.save(self._snapshot(), self.alerts.sync)
+
+    def _hurry(self) -> None:
+        """A restart would meet no pause here, so it has to be told what the pause decided."""
+        self._hurry_at = math.inf
+        if blocks := self.state["stream"].hurry():
+            self._score(blocks)
+            self.save()
 
     def _snapshot(self) -> State:
         self.state["alerts_position"] = self.alerts.position
