@@ -2,14 +2,12 @@
 
 import codecs
 import io
-import re
 from typing import NamedTuple
 
 from streamlof.sources.block import MAX_LINE_LENGTH
 from streamlof.storable import storable
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-TELLING_LINE = re.compile(rb"[\x80-\xff][^\r\n]*+[\r\n]")
 
 
 class Lines(NamedTuple):
@@ -25,17 +23,12 @@ class Lines(NamedTuple):
 
 
 def detect_encoding(start: bytes) -> str:
-    """The encoding of a file that starts with these bytes.
-
-    The first line that is not ASCII decides, so that a damaged byte further on does not.
-    """
+    """The encoding of a file that starts with these bytes."""
     from charset_normalizer import from_bytes
 
-    line = TELLING_LINE.search(start + b"\n")
-    sample = line[0][: len(line[0]) // 2 * 2] if line else b""  # whole units of UTF-16
-    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-    fitting = {encoding for match in matches for encoding in match.could_be_from_charset}
-    return min(fitting, key=ENCODINGS.index, default="utf_8")
+    whole_lines = start[: (start.rfind(b"\n") + 1) // 2 * 2]  # even, for UTF-16
+    best = from_bytes(whole_lines or start, cp_isolation=ENCODINGS).best()
+    return best.encoding if best else "utf_8"
 
 
 @storable("sources.LineSplitter")
