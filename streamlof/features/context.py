@@ -19,6 +19,11 @@ class Context:
         self.histories = np.zeros(0, HISTORY)
         self.profiles = np.zeros(0, PROFILE)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # numba recognises these very dtypes at once, and compares equal copies field by field.
+        vars(self).update(state)
+        self.histories, self.profiles = self.histories.view(HISTORY), self.profiles.view(PROFILE)
+
     def add(self, columns: list[tuple[Any, str]], guessed: list[bool], late: bool) -> None:
         """Append fields. Only a field whose kind was guessed may turn out to be a counter."""
         added = np.zeros(len(columns), HISTORY)

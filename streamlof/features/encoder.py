@@ -10,6 +10,7 @@ from streamlof.features.rarity import Rarity
 from streamlof.features.templates import template
 from streamlof.storable import storable
 
+_PLAIN_NUMBERS = frozenset({float, int, bool})
 _TRIAL_EVENTS = 3  # after this many, text in a field of numbers is a bad value
 _NUMBERS_PER_TEXT = 8  # a category that holds this many numbers for each text is a number field
 
@@ -41,7 +42,7 @@ class Encoder:
             if column is None:
                 if self.kinds.get(name, "number") in FEATURE_KINDS:
                     others.append((name, value))
-            elif type(value) in (float, int) and -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE:
+            elif type(value) in _PLAIN_NUMBERS and -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE:
                 row[column] = value
             else:
                 others.append((name, value))
@@ -75,7 +76,7 @@ class Encoder:
         if number is None:
             if kind != "number" or self.count < self.trial_ends.get(name, 0):
                 return "category"
-            raise BadEvent(f"field {name!r} holds numbers, but this is {reprlib.repr(value)}")
+            raise BadEvent(f"field {name!r} holds numbers, not {reprlib.repr(value)}")
         if not abs(number) <= MAX_MAGNITUDE:
             raise BadEvent(f"field {name!r} is {number}, beyond the limit of {MAX_MAGNITUDE}")
         return "number"

@@ -8,10 +8,13 @@ import numpy as np
 Event = Mapping[Any, Any]
 
 MAX_DEPTH = 64
-MAX_FIELDS = 10_000
+MAX_FIELDS = 4_096
 MAX_MAGNITUDE = 1e100
 
 _SCALARS = frozenset({float, int, str, bool, type(None)})
+_NUMPY = (np.generic, np.ndarray)
+_LISTS = (list, tuple)
+_NESTED = (dict, *_LISTS, Mapping)
 
 
 class BadEvent(ValueError):
@@ -38,15 +41,12 @@ def _gather(fields: Iterable[tuple[Any, Any]], flat: dict[Any, Any], depth: int)
     if depth > MAX_DEPTH:
         raise BadEvent(f"the event is nested more than {MAX_DEPTH} levels deep")
     for name, value in fields:
-        if type(value) not in _SCALARS:
-            if isinstance(value, np.datetime64):
-                value = value.astype("datetime64[us]")
-            if isinstance(value, np.generic | np.ndarray):
-                value = value.tolist()
-            if isinstance(value, Mapping | list | tuple):
-                parts = value.items() if isinstance(value, Mapping) else enumerate(value)
-                _gather(((f"{name}.{part}", inner) for part, inner in parts), flat, depth + 1)
-                continue
+        if isinstance(value, _NUMPY):
+            value = (value.astype("M8[us]") if value.dtype.kind == "M" else value).tolist()
+        if type(value) not in _SCALARS and isinstance(value, _NESTED):
+            parts = enumerate(value) if isinstance(value, _LISTS) else value.items()
+            _gather(((f"{name}.{part}", inner) for part, inner in parts), flat, depth + 1)
+            continue
         if name in flat:
             raise BadEvent(f"two fields are both named {name!r} once nested fields are flattened")
         if len(flat) == MAX_FIELDS:

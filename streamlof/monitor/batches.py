@@ -1,7 +1,9 @@
 """A batch of events, sorted into runs that one model can score in one call."""
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +11,13 @@ import numpy as np
 
 from streamlof.features.events import MAX_MAGNITUDE, Event
 from streamlof.features.kinds import FEATURE_KINDS
-from streamlof.monitor.model import Model
+from streamlof.monitor.model import Model, Recipe
+from streamlof.monitor.scoring import is_compiled
 from streamlof.sources.table import Column, Table
 
 CHUNK = 16_384  # events; bounds the working memory, and the evicted models that wait to be scored
+THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL
+MAX_THREADS = 8
 
 
 @dataclass
@@ -23,6 +28,8 @@ class Run:
     places: Any = field(default_factory=list)
     rows: Any = field(default_factory=list)
     commonest: list[dict[Any, str]] = field(default_factory=list)  # empty without categories
+    verdicts: Any = None
+    blames: Any = None
 
 
 @dataclass
@@ -36,6 +43,29 @@ class Batch:
     rejected: list[tuple[int, str]] = field(default_factory=list)
 
 
+def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe) -> None:
+    """Fill in each run's verdicts. Keys share no state, so long runs are spread over the cores."""
+    by_model: dict[Model, list[Run]] = {}
+    for run in runs:
+        by_model.setdefault(run.model, []).append(run)
+
+    def score(own_runs: list[Run]) -> None:
+        for run in own_runs:
+            run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
+            run.verdicts, run.blames = run.model.score(rows, times[run.places], recipe)
+
+    threads = min(len(by_model), _cores(), MAX_THREADS)
+    if threads > 1 and len(times) >= THREADED_RUN * len(runs) and is_compiled(recipe.detector):
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(score, by_model.values()))
+    else:
+        score(runs)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def chunks(events: Any) -> Iterator[Sequence[Event]]:
     """Cut an iterable of events, a table or a data frame into sequences of bounded length."""
     if isinstance(events, Mapping | str | bytes):
@@ -43,7 +73,8 @@ def chunks(events: Any) -> Iterator[Sequence[Event]]:
     if not isinstance(events, Sequence | Iterator):
         events = _as_table(events)
     if isinstance(events, Table):
-        return (events[start : start + CHUNK] for start in range(0, len(events), CHUNK))
+        size = min(CHUNK, CHUNK * 64 // max(len(events.columns), 1) + 1)
+        return (events[start : start + size] for start in range(0, len(events), size))
     remaining = iter(events)
     return iter(lambda: list(itertools.islice(remaining, CHUNK)), [])
 
@@ -68,24 +99,23 @@ def _as_column(series: Any) -> Column:
     return series.to_list()
 
 
-def matrix(table: Table, model: Model, places: np.ndarray) -> np.ndarray | None:
-    """Rows as the model's encoder would give them, or None if it has to look at each event.
-
-    It need not when every feature is a valid number in a field that it knows for one.
-    """
+def matrix(table: Table, model: Model, places: np.ndarray) -> np.ndarray:
+    """Rows as the model's encoder would give them, if all are valid numbers in fields it knows."""
     encoder = model.encoder
     rows = np.full((len(places), len(encoder.columns)), np.nan)
     for name, column in table.columns.items():
         if encoder.kinds.get(name, "number") not in FEATURE_KINDS:
             continue
         if not isinstance(column, np.ndarray):
-            return None
+            raise TypeError(f"{name!r} is not a column of numbers")
         values = column if len(places) == len(column) else column[places]
         if name in encoder.numbers:
             rows[:, encoder.numbers[name]] = values
         elif not np.isnan(values).all():
-            return None
-    return None if (np.abs(rows) > MAX_MAGNITUDE).any() else rows
+            raise KeyError(name)
+    if (np.abs(rows) > MAX_MAGNITUDE).any():
+        raise ValueError("a number is out of range")
+    return rows
 
 
 def places_by_key(keys: list[Any]) -> dict[Any, np.ndarray]:

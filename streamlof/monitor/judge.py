@@ -1,14 +1,16 @@
 """One key's record of what is usual, which turns scores into severities and incidents."""
 
+from typing import Any
+
 import numpy as np
 
 from streamlof.monitor.kernels.evidence import FIELD, VIEW
 from streamlof.monitor.kernels.severity import (
     BLAME,
     JUDGE,
+    RESETTLING,
     SETTLING,
     VERDICT,
-    WARM_UP,
     judge_events,
 )
 from streamlof.storable import storable
@@ -25,6 +27,12 @@ class Judge:
         self.views = np.zeros((0, views), VIEW)
         self.incidents = 0
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # numba recognises these very dtypes at once, and compares equal copies field by field.
+        vars(self).update(state)
+        self.state = self.state.view(JUDGE)
+        self.fields, self.views = self.fields.view(FIELD), self.views.view(VIEW)
+
     @property
     def count(self) -> int:
         return self.state["count"].item()
@@ -34,7 +42,7 @@ class Judge:
         added = np.zeros(len(is_number), FIELD)
         added["is_number"], added["direction"] = is_number, directions
         blank = np.zeros((len(added), self.views.shape[1]), VIEW)
-        self.state["trusted_from"] = self.count + (WARM_UP if self.fields.size else SETTLING)
+        self.state["trusted_from"] = self.count + min(max(self.count, SETTLING), RESETTLING)
         self.fields = np.concatenate([self.fields, added], dtype=FIELD)
         self.views = np.concatenate([self.views, blank], dtype=VIEW)
 

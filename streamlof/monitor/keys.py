@@ -14,7 +14,7 @@ def as_key(value: Any, field: str) -> str | int | float:
     """A key that can be saved, and that is the same from a dict or a column of floats."""
     if is_missing(value):
         raise BadEvent(f"the key field {field!r} is missing")
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return int(value) if value % 1 == 0 else float(value)
     if len(key := str(value)) > MAX_KEY_CHARACTERS:
         raise BadEvent(f"the key field {field!r} is longer than {MAX_KEY_CHARACTERS:,} characters")

@@ -57,8 +57,8 @@ class Model:
         encoder = self.encoder
         inputs = len(encoder.numbers) * (VIEWS if self.context.timed else 1) + len(encoder.rarities)
         counted_values = len(encoder.rarities) * min(events, MAX_VALUES)
-        window = min(events, _STORED_EVENTS) * (100 + 16 * inputs)
-        return 30_000 + 1_000 * inputs + 200 * len(encoder.kinds) + 150 * counted_values + window
+        window = min(2 * events, _STORED_EVENTS) * (64 + 12 * inputs)  # storage grows by doubling
+        return 70_000 + 2_500 * inputs + 200 * len(encoder.kinds) + 150 * counted_values + window
 
     def score(
         self, values: np.ndarray, times: np.ndarray, recipe: Recipe

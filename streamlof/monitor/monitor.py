@@ -11,11 +11,11 @@ import numpy as np
 from streamlof.detectors import HybridDetector
 from streamlof.features.events import BadEvent, Event, flatten
 from streamlof.features.kinds import Schema
-from streamlof.monitor.batches import Batch, Run, chunks, matrix, places_by_key
+from streamlof.monitor.batches import Batch, Run, chunks, matrix, places_by_key, score_runs
 from streamlof.monitor.kernels.severity import VERDICT
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.model import Model, Recipe
-from streamlof.monitor.results import Alert, Cause, Counts, Result, Results
+from streamlof.monitor.results import Alert, Counts, Result, Results
 from streamlof.monitor.scoring import seeded
 from streamlof.sources.table import Table, as_list
 from streamlof.sources.times import parse_time, parse_times
@@ -71,15 +71,16 @@ class Monitor:
         falls: Iterable[str] = (),
         threshold: float = 5.0,
         max_keys: int = 100_000,
-        max_memory: int = 2 << 30,
+        max_memory: int = 4 << 30,
     ) -> None:
         if not (isinstance(threshold, Real) and 0 < threshold < math.inf):
             raise ValueError(f"threshold must be a positive number, not {threshold!r}")
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
-        self.key, self.time = key, time
-        self.seed = None if seed is None else _whole("seed", seed, least=0)
-        self._recipe = Recipe(
+        self.key: str | None = key
+        self.time: str | None = time
+        self.seed: int | None = None if seed is None else _whole("seed", seed, least=0)
+        self._recipe: Recipe = Recipe(
             seeded(HybridDetector() if detector is None else detector, self.seed),
             Schema(key, time, _names(ignore), fields or {}),
             _directions(_names(rises), _names(falls)),
@@ -88,8 +89,12 @@ class Monitor:
         )
         if time is None and getattr(detector, "window_time", None) is not None:
             raise ValueError("a detector with window_time needs the monitor's time field")
-        self._keys = Keys(_whole("max_keys", max_keys, 1), _whole("max_memory", max_memory, 1))
-        self._events = self._alerts = self._incidents = 0
+        self._keys: Keys = Keys(
+            _whole("max_keys", max_keys, 1), _whole("max_memory", max_memory, 1)
+        )
+        self._events: int = 0
+        self._alerts: int = 0
+        self._incidents: int = 0
 
     @property
     def threshold(self) -> float:
@@ -140,13 +145,14 @@ class Monitor:
     def process(self, event: Event) -> Result:
         """Score an event and learn it, or raise BadEvent and change nothing."""
         key, time, model, values = self._encode(event)
-        verdicts, blames = self._score(model, np.array([values], float), np.array([time]))
+        verdicts, blames = model.score(np.array([values], float), np.array([time]), self._recipe)
         score, severity, incident, is_alert, warming_up = verdicts.item()
         row, moment, alert = self._events, time if self.time else None, None
         self._events += 1
         if is_alert:
             causes = model.causes(event, blames[0], model.encoder.commonest)
-            alert = self._alert(row, time, key, verdicts[0], event, causes)
+            alert = Alert(row, moment, key, score, severity, incident, dict(event), causes)
+            self._count_alerts(model, 1)
         return Result(row, moment, key, score, severity, alert, incident, warming_up)
 
     def process_many(self, events: Any) -> Results:
@@ -209,22 +215,18 @@ class Monitor:
         """What `_encode_events` gives, or None and no change if that takes a closer look."""
         try:
             keys, places = self._key_column(table)
-            times = np.full(len(table), np.nan)
-            times = parse_times(table.columns[self.time]) if self.time else times
             models = {key: self._keys.models[key] for key in places}
+            runs = [Run(m, places[key], matrix(table, m, places[key])) for key, m in models.items()]
+            times = parse_times(table.columns[self.time]) if self.time else None
         except (KeyError, TypeError, ValueError):
             return None
-        runs = []
-        for key, model in models.items():
-            if (rows := matrix(table, model, places[key])) is None:
-                return None
-            runs.append(Run(model, places[key], rows))
         if not self._keys.has_room({key: len(places[key]) for key in places}):
             return None
         for key, model in models.items():
             model.encoder.count += len(places[key])
             self._keys.touch(key, model)
-        return Batch(np.arange(len(table)), keys, times, runs)
+        unknown = np.full(len(table), np.nan)
+        return Batch(np.arange(len(table)), keys, unknown if times is None else times, runs)
 
     def _key_column(self, table: Table) -> tuple[list[Any], dict[Any, np.ndarray]]:
         if self.key is None:
@@ -234,32 +236,20 @@ class Monitor:
         keys = list(map(known.__getitem__, values))
         return keys, places_by_key(keys)
 
-    def _score(
-        self, model: Model, values: np.ndarray, times: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        verdicts, blames = model.score(values, times, self._recipe)
-        if len(blames):
-            self._alerts += len(blames)
-            self._incidents += model.judge.new_incidents()
-        return verdicts, blames
-
     def _finish(self, batch: Batch, events: Sequence[Event]) -> Results:
         times = np.asarray(batch.times, float)
-        verdicts, alerts, first_row = np.empty(len(times), VERDICT), [], self._events
+        score_runs(batch.runs, times, self._recipe)
+        verdicts = np.empty(len(times), VERDICT)
+        alerts: list[Alert] = []
         for run in batch.runs:
-            places = np.asarray(run.places)
-            own, blames = self._score(run.model, np.asarray(run.rows, float), times[places])
-            verdicts[places] = own
-            for at, blame in zip(np.flatnonzero(own["alert"]), blames, strict=True):
-                place = int(places[at])
-                event, key = events[batch.index[place]], batch.keys[place] if self.key else None
-                causes = run.model.causes(event, blame, run.commonest[at] if run.commonest else {})
-                row = first_row + place
-                alerts.append(self._alert(row, times[place].item(), key, own[at], event, causes))
+            verdicts[run.places] = run.verdicts
+            if len(run.blames):
+                alerts += self._alerts_of(run, batch, events)
+                self._count_alerts(run.model, len(run.blames))
         self._events += len(times)
         return Results(
             index=np.asarray(batch.index, np.int64),
-            row=np.arange(first_row, self._events),
+            row=np.arange(self._events - len(times), self._events),
             time=times,
             keys=batch.keys if self.key else None,
             alerts=sorted(alerts, key=lambda alert: alert.row),
@@ -267,12 +257,20 @@ class Monitor:
             **{name: verdicts[name].copy() for name in VERDICT.names or ()},
         )
 
-    def _alert(
-        self, row: int, time: float, key: Any, verdict: np.void, event: Event, causes: list[Cause]
-    ) -> Alert:
-        score, severity, incident, *_ = verdict.item()
-        moment = time if self.time else None
-        return Alert(row, moment, key, score, severity, incident, dict(event), causes)
+    def _alerts_of(self, run: Run, batch: Batch, events: Sequence[Event]) -> Iterator[Alert]:
+        for at, blames in zip(np.flatnonzero(run.verdicts["alert"]), run.blames, strict=True):
+            place = int(run.places[at])
+            event = events[batch.index[place]]
+            time = float(batch.times[place]) if self.time else None
+            key = batch.keys[place] if self.key else None
+            score, severity, incident, *_ = run.verdicts[at].item()
+            causes = run.model.causes(event, blames, run.commonest[at] if run.commonest else {})
+            row = self._events + place
+            yield Alert(row, time, key, score, severity, incident, dict(event), causes)
+
+    def _count_alerts(self, model: Model, alerts: int) -> None:
+        self._alerts += alerts
+        self._incidents += model.judge.new_incidents()
 
 
 def _whole(name: str, value: Any, least: int) -> int:

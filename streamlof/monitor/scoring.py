@@ -12,6 +12,10 @@ from streamlof.detectors import Detector
 from streamlof.storable import storable
 
 
+def is_compiled(detector: Any) -> bool:
+    return issubclass(type(detector), Detector)  # river lets a pipeline pass isinstance
+
+
 def seeded(detector: Any, seed: int | None) -> Any:
     """An untrained copy, in which every model that has no seed takes its own from `seed`."""
     if not all(hasattr(detector, method) for method in ("clone", "score_one", "learn_one")):
@@ -45,7 +49,7 @@ class Scorer:
     def score_learn(self, names: tuple, rows: np.ndarray, times: np.ndarray | None) -> np.ndarray:
         if not names:
             return np.zeros(len(rows))
-        if issubclass(type(self.detector), Detector):  # river lets a pipeline pass isinstance
+        if is_compiled(self.detector):
             return self.detector.score_learn_rows(names, rows, times)
         return np.array([self._score_learn_one(names, row) for row in rows.tolist()], float)
 

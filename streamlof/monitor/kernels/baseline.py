@@ -16,8 +16,11 @@ BULK = 5.0  # spreads; a reading beyond is an outlier
 SPIKE = 5.5  # spreads; a bell curve passes this once in 26 million readings
 MAX_OUTLIERS = 0.025  # any more often, and they are part of what is usual
 BELL_KURTOSIS = 3.25  # that of Student's t with 28 degrees of freedom; a bell curve has 3
+MIN_KURTOSIS = 1.4  # any less, and the bulk is two values; a sine wave has 1.5
+MAX_KURTOSIS = 6.0
 BURST = 32  # the most outliers that one unbroken run counts for
 SHIFT = 256  # a run this long is a new level
+MAX_SHIFTS = 4
 
 BASELINE = np.dtype(
     [
@@ -59,10 +62,12 @@ def spike_line(baseline: Any) -> float:
     """
     if baseline.count <= SETTLED or baseline.outliers > MAX_OUTLIERS:
         return np.inf
-    if baseline.second_moment < 0.5:  # the spread comes from outliers, and the bulk is one value
+    if baseline.second_moment < 0.5:  # the bulk is one value, and the spread comes from outliers
         return np.inf
-    bell = max(BELL_KURTOSIS, 3 + 2 * np.sqrt(24 / baseline.count))
-    excess = max(baseline.fourth_moment / baseline.second_moment**2 - bell, 0.0)
+    kurtosis = baseline.fourth_moment / baseline.second_moment**2
+    if not MIN_KURTOSIS < kurtosis < MAX_KURTOSIS:
+        return np.inf
+    excess = max(kurtosis - max(BELL_KURTOSIS, 3 + 2 * np.sqrt(24 / baseline.count)), 0.0)
     early = 1 + (150 / baseline.count) ** 2  # at first a heavy tail can pass for a bell
     return SPIKE * np.exp(2 * excess) * early
 
@@ -78,9 +83,11 @@ def seed(baseline: Any, reading: float) -> None:
 
 
 @step
-def learn(baseline: Any, deviation: float, spreads: float) -> None:
+def learn(baseline: Any, deviation: float, spreads: float, is_reluctant: bool) -> None:
     is_outlier = spreads > BULK
     baseline.run = baseline.run + 1 if spreads > CLIP else max(baseline.run - BURST, 0)
+    if is_reluctant:
+        return
     rate = 1 / min(baseline.count + 1, MEMORY)
     if baseline.run <= BURST:
         baseline.outliers += rate * (is_outlier - baseline.outliers)
@@ -101,14 +108,14 @@ def learn(baseline: Any, deviation: float, spreads: float) -> None:
 
 
 @step
-def has_shifted(baseline: Any) -> bool:
+def has_shifted(baseline: Any, is_reluctant: bool) -> bool:
     """Each shift doubles the wait for the next, so levels that alternate are learned together."""
-    return baseline.run >= SHIFT << baseline.shifts
+    return baseline.run >= SHIFT << (MAX_SHIFTS if is_reluctant else baseline.shifts)
 
 
 @step
 def restart(baseline: Any) -> None:
     baseline.count, baseline.run = 0, 0
     baseline.second_moment = baseline.fourth_moment = baseline.outliers = 0.0
-    baseline.shifts = min(baseline.shifts + 1, 4)
+    baseline.shifts = min(baseline.shifts + 1, MAX_SHIFTS)
     forget(baseline.tail)

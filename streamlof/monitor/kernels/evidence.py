@@ -89,8 +89,10 @@ def examine_view(field: Any, view: Any, index: int, readings: np.ndarray) -> Non
         finding.surprise = surprise(baseline.tail, abs(deviation))
         finding.outright = spike_severity(baseline, spreads)
     record(baseline.tail, abs(finding.deviation))
-    baselines.learn(baseline, deviation, spreads)
-    if baselines.has_shifted(baseline):
+    # Taking a harmless fall for the new level would make the recovery from it a rise.
+    is_reluctant = field.direction * deviation < 0 and spreads > BULK
+    baselines.learn(baseline, deviation, spreads, is_reluctant)
+    if baselines.has_shifted(baseline, is_reluctant):
         baselines.restart(baseline)
         if index == VALUE:
             trends.restart(field.burst)

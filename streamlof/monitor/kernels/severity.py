@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamlof.compiled import kernel, step
+from streamlof.features.events import MAX_MAGNITUDE
 from streamlof.features.kernels.context import CHANGE, VALUE
 from streamlof.monitor.kernels import incidents
 from streamlof.monitor.kernels import trend as trends
@@ -15,6 +16,7 @@ from streamlof.monitor.kernels.trend import TREND
 
 WARM_UP = 128  # events
 SETTLING = 32  # events before the scores of a new detector mean anything
+RESETTLING = 768  # events for a detector to get used to a change in its inputs
 UNREST_SPAN = 16  # events
 
 JUDGE = np.dtype(
@@ -74,12 +76,14 @@ def judge_events(
 @step
 def score_surprise(judge: Any, fields: np.ndarray, score: float) -> float:
     judge.unrest.surprise = 0.0
-    if judge.count < judge.trusted_from:
-        return 0.0
     for index in range(len(fields)):
-        if fields[index].is_excused:
-            return 0.0
-    size = min(max(score / (1 - score) if judge.uses_odds else score, 0.0), 1e100)
+        if fields[index].is_excused:  # the detector is distracted, and stays so for as long again
+            wait = max(judge.trusted_from - judge.count, 0) + 2
+            judge.trusted_from = judge.count + min(wait, RESETTLING)
+            break
+    if judge.count < judge.trusted_from or score <= 0:  # a detector that is not ready says 0
+        return 0.0
+    size = min(score / (1 - score) if judge.uses_odds else score, MAX_MAGNITUDE)
     trends.follow(judge.unrest, np.log1p(size), UNREST_SPAN, 0)
     result = surprise(judge.scores, size)
     record(judge.scores, size)

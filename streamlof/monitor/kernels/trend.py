@@ -15,7 +15,8 @@ def follow(trend: Any, value: float, span: int, direction: int) -> None:
     """Average over about `span` values. With a direction, a mean of the other sign is harmless."""
     trend.mean += (value - trend.mean) / span
     size = abs(trend.mean) if direction * trend.mean >= 0 else 0.0
-    trend.surprise = surprise(trend.tail, size)
+    # When a constant first moves, that event is the news, and not the mean that follows it.
+    trend.surprise = surprise(trend.tail, size) if trend.tail.peaks[0] else 0.0
     record(trend.tail, size)
 
 

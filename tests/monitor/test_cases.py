@@ -1,0 +1,189 @@
+"""Streams on which other detectors raise too many alerts, or the wrong ones."""
+
+import numpy as np
+import pytest
+
+from replay import alert_rates
+from streamlof.monitor import Monitor
+from tests.monitor.streams import DAY, START, noise, table
+
+intervals = pytest.mark.parametrize("interval", [None, 1, 60, 300])
+
+
+def monitored(values, interval=None, **settings):
+    monitor = Monitor(time="t" if interval else None, seed=0, **settings)
+    return monitor.process_many(table(values, interval))
+
+
+def rows(results):
+    return [alert.row for alert in results.alerts]
+
+
+@pytest.mark.parametrize("name", alert_rates.NOISES)
+@pytest.mark.parametrize("shape", [(1, 60), (8, None)])
+def test_a_clean_stream_has_at_most_one_alert_in_ten_thousand(name, shape):
+    assert alert_rates.false_alerts(alert_rates.NOISES[name], shape, 15_000, streams=3) <= 1
+
+
+@pytest.mark.parametrize("shape", [(1, None), (1, 60), (8, None), (8, 60)])
+def test_eight_sigma_spikes_alert_however_often_they_have_come_before(shape):
+    assert alert_rates.recall(150, shape, 10_000, streams=2) >= 0.95
+
+
+def test_a_heavy_tailed_field_does_not_deafen_a_gaussian_one():
+    values = noise(3000, 2)
+    values[:, 1] = np.random.default_rng(1).standard_cauchy(3000)
+    values[2500, 0] = 8
+    (alert,) = monitored(values).alerts
+    assert (alert.row, alert.causes[0].field) == (2500, "x0")
+
+
+@intervals
+@pytest.mark.parametrize("shift", [5, -10, 1000])
+def test_a_lasting_level_shift_is_one_incident_and_then_quiet(shift, interval):
+    values = noise(9000, 2)
+    values[2000:, 0] += shift
+    results = monitored(values, interval)
+    assert len(results.alerts) == 1
+    assert 2000 <= results.alerts[0].row < 2020
+    assert not results.incident[2700:].any()
+
+
+@intervals
+def test_a_spike_alerts_again_on_the_new_level(interval):
+    values = noise(4000)
+    values[2000:] += 100
+    values[3500] = 108
+    assert rows(monitored(values, interval)) == [2000, 3500]
+
+
+@intervals
+def test_two_hundred_identical_abnormal_events_are_one_incident(interval):
+    values = noise(5000, 3)
+    values[2000:2200] = [9, 0, -9]
+    values[3000, 0] = 8
+    results = monitored(values, interval)
+    assert rows(results) == [2000, 3000]
+    assert (results.incident[2000:2200] == 1).all()
+    assert not results.incident[2250:3000].any()
+    assert results.severity[2001:2200].max() < 2
+
+
+def test_an_incident_alerts_again_when_it_gets_much_worse():
+    values = noise(3000)
+    values[2000:2100] += 10
+    values[2050] = 100
+    assert [(a.row, a.incident) for a in monitored(values).alerts] == [(2000, 1), (2050, 1)]
+
+
+def test_levels_that_alternate_are_learned():
+    values = noise(20_000)
+    values[np.arange(20_000) % 500 >= 450] += 30
+    assert not monitored(values).alert[3000:].any()
+
+
+def test_forty_sensors_in_different_units_share_one_threshold():
+    values = noise(1500, 40)
+    values[1200] = 8
+    values = (values + 100) * 10.0 ** np.linspace(-9, 9, 40)
+    events = [{"sensor": i, "x": x} for row in values.tolist() for i, x in enumerate(row)]
+    alerts = Monitor(key="sensor", seed=0).process_many(events).alerts
+    assert [(alert.row // 40, alert.key) for alert in alerts] == [(1200, i) for i in range(40)]
+    assert all(5 < alert.severity < 7 for alert in alerts)
+
+
+@intervals
+@pytest.mark.parametrize("length", [1, 50, 600])
+@pytest.mark.parametrize(("sign", "direction"), [(1, "rises"), (-1, "falls")])
+def test_the_harmless_direction_raises_no_alert(sign, direction, length, interval):
+    errors = np.random.default_rng(0).poisson(100, (5000, 1))
+    errors[2000 : 2000 + length] = 0
+    errors[4500] = 200
+    assert 2000 in rows(monitored(sign * errors, interval))
+    assert rows(monitored(sign * errors, interval, **{direction: ["x0"]})) == [4500]
+
+
+def test_a_slow_key_shows_its_warm_up_and_ends_it():
+    monitor = Monitor(key="host", time="t", seed=0)
+    warming_up = []
+    for row, (x,) in enumerate(noise(3 * 24 * 2).tolist()):
+        warming_up.append(
+            monitor.process({"host": "a", "t": START + 1200 * row, "x": x}).warming_up
+        )
+        assert monitor.counts.warming_up == (row < 127)
+    assert warming_up == [True] * 128 + [False] * 16
+    assert monitor.process({"host": "a", "t": START + 2 * DAY, "x": 50}).alert
+
+
+def test_a_category_never_seen_before_is_unusual_and_named():
+    random = np.random.default_rng(0)
+    events = [{"ms": random.normal(), "method": random.choice(["GET", "PUT"])} for _ in range(1001)]
+    events[-1] = {"ms": 0.1, "method": "TRACE"}
+    results = Monitor(seed=0).process_many(events)
+    (alert,) = results.alerts
+    assert results.score[128:].argmax() + 128 == alert.row == 1000
+    assert (alert.causes[0].field, alert.causes[0].value) == ("method", "TRACE")
+
+
+def test_a_new_kind_of_message_alerts_and_new_numbers_in_an_old_one_do_not():
+    events = [{"message": f"served request {i * 7919} in {i % 97} ms"} for i in range(1000)]
+    events[900] = {"message": "disk /dev/sda1 is failing"}
+    (alert,) = Monitor(seed=0).process_many(events).alerts
+    assert (alert.row, alert.causes[0].usual) == (900, "served request <*> in <*> ms")
+
+
+@pytest.mark.parametrize("interval", [60, 300, 900])
+@pytest.mark.parametrize("shape", ["smooth", "office hours"])
+def test_a_normal_value_at_the_wrong_time_of_day_alerts(shape, interval):
+    hours = np.arange(0, 7 * DAY, interval) / 3600 % 24
+    busy = (
+        (1 - np.cos(hours * np.pi / 12)) / 2 if shape == "smooth" else (hours >= 9) & (hours < 17)
+    )
+    values = 20 + 80 * busy[:, None] + 3 * noise(len(hours))
+    night = (6 * DAY + 2 * 3600) // interval
+    values[night] = 100
+    results = monitored(values, interval)
+    (alert,) = (alert for alert in results.alerts if alert.time > START + 3 * DAY)
+    assert alert.row == night
+    assert alert.causes[0].usual == pytest.approx(20, abs=15)
+
+
+def test_a_daily_rise_that_fails_to_come_alerts():
+    hours = np.arange(0, 8 * DAY, 300) / 3600
+    busy = (hours % 24 >= 9) & (hours % 24 < 17) & (hours < 7 * 24)
+    results = monitored(20 + 80 * busy[:, None] + 3 * noise(len(hours)), 300)
+    (alert,) = (alert for alert in results.alerts if alert.time > START + 3 * DAY)
+    assert alert.time == START + 7 * DAY + 9 * 3600
+    assert str(alert.causes[0]).endswith("at this time of day")
+
+
+def test_a_jump_within_the_range_of_a_wandering_field_alerts():
+    values = 50 * np.sin(np.arange(5000) / 200)[:, None] + noise(5000)
+    values[4400] += 12
+    (alert,) = (alert for alert in monitored(values, 1).alerts if alert.row > 1500)
+    assert (alert.row, alert.causes[0].basis) == (4400, "recent")
+
+
+def test_fields_that_break_their_relation_alert_through_the_detector():
+    values = np.random.default_rng(0).uniform(-2.5, 2.5, (3000, 1)) + noise(3000, 2) / 20
+    values[2500] = [2, -2]
+    (alert,) = monitored(values).alerts
+    assert (alert.row, {cause.field for cause in alert.causes}) == (2500, {"x0", "x1"})
+
+
+def test_a_constant_alerts_when_it_first_moves_but_not_when_that_is_a_habit():
+    values = np.full((50_000, 1), -2.3)
+    values[1000::200] = np.random.default_rng(0).uniform(1, 5, (245, 1))
+    alerts = rows(monitored(values))
+    assert alerts[0] == 1000
+    assert alerts[-1] < 3000
+
+
+@intervals
+def test_gaps_and_a_late_field_are_not_anomalies(interval):
+    values = noise(6000, 3) + 1000
+    values[np.random.default_rng(1).random(6000) < 0.2, 0] = np.nan
+    values[3000:3500, 1] = np.nan
+    values[:2000, 2] = np.nan
+    values[5000, 2] = 1008
+    assert rows(monitored(values, interval)) == [5000]
