@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from streamlof.monitor.kernels.blame import BLAME
 from streamlof.monitor.kernels.evidence import FIELD, VIEW
 from streamlof.monitor.kernels.severity import (
-    BLAME,
     JUDGE,
     RESETTLING,
     SETTLING,

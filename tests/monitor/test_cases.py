@@ -125,6 +125,18 @@ def test_a_category_never_seen_before_is_unusual_and_named():
     assert (alert.causes[0].field, alert.causes[0].value) == ("method", "TRACE")
 
 
+@pytest.mark.parametrize(("field", "usual", "rare"), [("status", 200, 500), ("failed", 0, 1)])
+def test_a_flood_of_a_rare_but_familiar_value_is_one_incident(field, usual, rare):
+    is_rare = np.random.default_rng(0).random(6000) < 0.005
+    is_rare[5000:5100] = True
+    events = [{field: rare if flag else usual} for flag in is_rare]
+    results = Monitor(seed=0).process_many(events)
+    (alert,) = (alert for alert in results.alerts if alert.row > 2000)
+    assert 5000 <= alert.row < 5020
+    assert (alert.causes[0].field, alert.causes[0].value) == (field, rare)
+    assert (results.incident[alert.row : 5100] == alert.incident).all()
+
+
 def test_a_new_kind_of_message_alerts_and_new_numbers_in_an_old_one_do_not():
     events = [{"message": f"served request {i * 7919} in {i % 97} ms"} for i in range(1000)]
     events[900] = {"message": "disk /dev/sda1 is failing"}

@@ -14,7 +14,8 @@ def naive_surprise(past, size):
     blocks = len(past) // 16
     *higher, floor = sorted(past[: 16 * (blocks - 1)].reshape(-1, 16).max(axis=1))[:-6:-1]
     spacing = 0.2 + sum(math.log(peak / floor) for peak in higher)
-    chance = 5 / (16 * blocks) * (1 + math.log(max(size, floor) / floor) / spacing) ** -5
+    power = 4 + min(1 / spacing, 1)
+    chance = 5 / (16 * blocks) * (1 + math.log(max(size, floor) / floor) / spacing) ** -power
     return -math.log10(chance) if size > floor else 0.0
 
 

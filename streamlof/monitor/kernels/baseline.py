@@ -68,7 +68,7 @@ def spike_line(baseline: Any) -> float:
     if not MIN_KURTOSIS < kurtosis < MAX_KURTOSIS:
         return np.inf
     excess = max(kurtosis - max(BELL_KURTOSIS, 3 + 2 * np.sqrt(24 / baseline.count)), 0.0)
-    early = 1 + (150 / baseline.count) ** 2  # at first a heavy tail can pass for a bell
+    early = 1 + (250 / baseline.count) ** 3  # at first a heavy tail can pass for a bell
     return SPIKE * np.exp(2 * excess) * early
 
 

@@ -52,6 +52,7 @@ def examine(field: Any, views: np.ndarray, readings: np.ndarray) -> None:
         return
     if not field.is_number:
         examine_rarity(views[VALUE].finding, readings[VALUE])
+        follow_trends(field, readings[VALUE], min(readings[VALUE], 1.0))
         return
     for index in range(len(views)):
         # The return from a harmless fall is a rise, so a one-way field's changes say nothing.
@@ -77,15 +78,15 @@ def examine_view(field: Any, view: Any, index: int, readings: np.ndarray) -> Non
         return
     deviation = reading - baseline.centre
     spreads = baselines.standardise(baseline, deviation)
+    finding.usual = baseline.centre if index == VALUE else readings[VALUE] - reading
     if index == VALUE:
-        follow_trends(field, baseline, deviation)
+        follow_trends(field, deviation, baselines.clip(baseline, deviation))
     # After a change of level the daily profile catches up, and its error shrinking is no news.
     is_news = index != DAILY or abs(reading) > abs(baseline.centre)
     if field.direction * deviation < 0:
         field.is_excused |= spreads > CLIP
     elif is_news:
         finding.deviation, finding.spreads = deviation, spreads
-        finding.usual = baseline.centre if index == VALUE else readings[VALUE] - reading
         finding.surprise = surprise(baseline.tail, abs(deviation))
         finding.outright = spike_severity(baseline, spreads)
     record(baseline.tail, abs(finding.deviation))
@@ -106,9 +107,9 @@ def spike_severity(baseline: Any, spreads: float) -> float:
 
 
 @step
-def follow_trends(field: Any, baseline: Any, deviation: float) -> None:
+def follow_trends(field: Any, deviation: float, clipped: float) -> None:
     trends.follow(field.burst, deviation, BURST_SPAN, field.direction)
-    trends.follow(field.drift, baselines.clip(baseline, deviation), DRIFT_SPAN, field.direction)
+    trends.follow(field.drift, clipped, DRIFT_SPAN, field.direction)
 
 
 @step

@@ -6,18 +6,21 @@ import numpy as np
 
 from streamlof.compiled import kernel, step
 from streamlof.features.events import MAX_MAGNITUDE
-from streamlof.features.kernels.context import CHANGE, VALUE
+from streamlof.features.kernels.context import CHANGE
 from streamlof.monitor.kernels import incidents
 from streamlof.monitor.kernels import trend as trends
+from streamlof.monitor.kernels.blame import blame, lead_field
 from streamlof.monitor.kernels.evidence import CONVINCING, examine
 from streamlof.monitor.kernels.incidents import INCIDENT
-from streamlof.monitor.kernels.tail import TAIL, record, surprise
+from streamlof.monitor.kernels.tail import BLOCK, TAIL, record, surprise
 from streamlof.monitor.kernels.trend import TREND
 
 WARM_UP = 128  # events
 SETTLING = 32  # events before the scores of a new detector mean anything
 RESETTLING = 768  # events for a detector to get used to a change in its inputs
 UNREST_SPAN = 16  # events
+STEADY = 1000  # events over which a real stream is taken to keep its character
+QUORUM = 3  # when this many witnesses agree on a surprise, that is the severity
 
 JUDGE = np.dtype(
     [
@@ -41,7 +44,6 @@ VERDICT = np.dtype(
     ],
     align=True,
 )
-BLAME = np.dtype([("weight", "f8"), ("usual", "f8"), ("basis", "i8")], align=True)
 
 
 @kernel
@@ -60,12 +62,11 @@ def judge_events(
         verdict = verdicts[row]
         for index in range(len(fields)):
             examine(fields[index], views[index], readings[row, index])
-        strength = combine(score_surprise(judge, fields, scores[row]), judge.unrest, fields, views)
+        strength = combine(judge, score_surprise(judge, fields, scores[row]), fields, views)
         verdict.score, verdict.warming_up = scores[row], judge.count < WARM_UP
         judge.count += 1
-        decide(
-            judge, fields, views, readings[row], 0.0 if verdict.warming_up else strength, verdict
-        )
+        strength = 0.0 if verdict.warming_up else strength
+        decide(judge, fields, views, readings[row], strength, verdict)
         if verdict.alert:
             for index in range(len(fields)):
                 blame(fields[index], views[index], blames[alerts, index])
@@ -91,31 +92,36 @@ def score_surprise(judge: Any, fields: np.ndarray, score: float) -> float:
 
 
 @step
-def combine(by_score: float, unrest: Any, fields: np.ndarray, views: np.ndarray) -> float:
+def combine(judge: Any, by_score: float, fields: np.ndarray, views: np.ndarray) -> float:
     """The agreement of the witnesses, or the strongest of them if it is convincing by itself."""
     chance = np.log10(len(fields))  # among more fields, one stands out by chance
-    squares, strongest, outright = 0.0, max(by_score, unrest.surprise), 0.0
+    # Real streams wander, so merely being among the peaks says little more in a longer one.
+    age = np.log10(max(judge.scores.blocks * BLOCK / STEADY, 1.0))
+    squares, strongest, outright = 0.0, max(by_score, judge.unrest.surprise), 0.0
     for index in range(len(fields)):
-        own_squares, own_strongest, own_outright = testimony(fields[index], views[index], chance)
-        squares, strongest = max(squares, own_squares), max(strongest, own_strongest)
-        outright = max(outright, own_outright)
-    agreement = np.sqrt(unrest.surprise**2 + squares) / 2
+        field = fields[index]
+        squares = max(squares, squared_votes(field, views[index], chance + age))
+        strongest = max(strongest, field.drift.surprise - chance)
+        for view in views[index]:
+            strongest = max(strongest, view.finding.surprise - chance)
+            outright = max(outright, view.finding.outright)
+    agreement = np.sqrt((vote(judge.unrest.surprise, age) + squares) / QUORUM)
     alone = strongest - 2 * max(CONVINCING - strongest, 0.0)
     return max(agreement, alone, outright)
 
 
 @step
-def testimony(field: Any, views: np.ndarray, chance: float) -> tuple[float, float, float]:
-    """A field's surprises: the sum of their squares, the largest, and its outright severity."""
-    burst, drift = max(field.burst.surprise - chance, 0.0), max(field.drift.surprise - chance, 0.0)
-    squares, strongest, outright = burst**2 + drift**2, drift, 0.0
+def squared_votes(field: Any, views: np.ndarray, discount: float) -> float:
+    """A jump lands on a large value or comes back from one, so it is no witness of its own."""
+    total = vote(field.burst.surprise, discount) + vote(field.drift.surprise, discount)
     for view in range(len(views)):
-        finding = views[view].finding
-        own = max(finding.surprise - chance, 0.0)
-        # A jump lands on a large value or comes back from one, so it is no second witness.
-        squares += 0.0 if view == CHANGE else own**2
-        strongest, outright = max(strongest, own), max(outright, finding.outright)
-    return squares, strongest, outright
+        total += 0.0 if view == CHANGE else vote(views[view].finding.surprise, discount)
+    return total
+
+
+@step
+def vote(surprise: float, discount: float) -> float:
+    return max(surprise - discount, 0.0) ** 2
 
 
 @step
@@ -141,42 +147,3 @@ def decide(
     verdict.severity = strength if is_news else min(strength, judge.threshold) / 4
     verdict.alert = is_news and is_abnormal
     verdict.incident = incident.number if belongs else 0
-
-
-@step
-def weight(field: Any, finding: Any, view: int) -> float:
-    """A view's claim to be the cause. Spreads decide when only the detector saw anything."""
-    by_trend = max(field.burst.surprise, field.drift.surprise) if view == VALUE else 0.0
-    evidence = max(finding.surprise, finding.outright, by_trend)
-    return evidence**2 + min(finding.spreads, 4.0) ** 2 / 4
-
-
-@step
-def clearest_view(field: Any, views: np.ndarray) -> int:
-    """The plain value, unless a view in context is much more telling."""
-    best, best_weight = VALUE, 2 * weight(field, views[VALUE].finding, VALUE)
-    for view in range(len(views) - 1, 0, -1):
-        if weight(field, views[view].finding, view) > best_weight:
-            best, best_weight = view, 2 * weight(field, views[view].finding, view)
-    return best
-
-
-@step
-def field_weight(field: Any, views: np.ndarray) -> float:
-    view = clearest_view(field, views)
-    return weight(field, views[view].finding, view)
-
-
-@step
-def lead_field(fields: np.ndarray, views: np.ndarray) -> int:
-    lead = 0
-    for index in range(1, len(fields)):
-        if field_weight(fields[index], views[index]) > field_weight(fields[lead], views[lead]):
-            lead = index
-    return lead
-
-
-@step
-def blame(field: Any, views: np.ndarray, out: Any) -> None:
-    out.basis, out.weight = clearest_view(field, views), field_weight(field, views)
-    out.usual = views[out.basis].finding.usual

@@ -2,8 +2,8 @@
 
 Beyond the smallest of those, sizes are taken to fall off as a power law whose exponent is known
 only through their spacing. Averaging over that doubt gives the chance of an excess y in log size as
-(1 + y / S) ** -k, for k log spacings that sum to S. It is exact for a Pareto tail and overstates
-the chance for any lighter one, whatever the unit.
+(1 + y / S) ** -k, for k log spacings that sum to S. That holds for a Pareto tail of any
+exponent and unit, and overstates the chance for a lighter one.
 """
 
 from typing import Any
@@ -48,8 +48,10 @@ def surprise(tail: Any, size: float) -> float:
     spacing = PRIOR_SPACING
     for rank in range(last):
         spacing += np.log(tail.peaks[rank] / floor)
-    beyond = np.log10(1 + np.log(size / floor) / spacing)
-    return min(np.log10(tail.blocks * BLOCK / (last + 1)) + (last + 1) * beyond, MAX_SURPRISE)
+    # The imagined spacing must not make a heavy tail look lighter, so it counts for less there.
+    spacings = last + min(PRIOR_SPACING * (last + 1) / spacing, 1.0)
+    beyond = spacings * np.log10(1 + np.log(size / floor) / spacing)
+    return min(np.log10(tail.blocks * BLOCK / (last + 1)) + beyond, MAX_SURPRISE)
 
 
 @step
