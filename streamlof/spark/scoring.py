@@ -1,0 +1,107 @@
+"""The executors' part, for one key: load its monitor, score its rows, and save it."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamlof.monitor import Monitor
+from streamlof.spark import parcels, verdicts
+from streamlof.spark.events import UNREADABLE, flat_fields, read_events, unreadable_rows
+from streamlof.storage import StateError, dumps, loads
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from pyspark.sql.streaming.state import GroupState
+
+STATE = "settings string, latest double, monitor binary"
+UNUSED_SETTINGS = ("max_keys", "max_memory")  # a monitor never evicts its only key
+PARCEL_ROWS = 16_384
+
+
+class KeyScorer:
+    """What Spark calls with each key's parcels."""
+
+    def __init__(
+        self, monitor: Monitor, columns: list[str], tiebreak: str | None, idle: timedelta | None
+    ) -> None:
+        settings = {k: v for k, v in monitor.settings.items() if k not in UNUSED_SETTINGS}
+        self.settings = json.dumps(settings, sort_keys=True)
+        self.ignored = {name for name, kind in settings["fields"].items() if kind == "ignored"}
+        self.time: str = settings["time"]
+        self.prototype = monitor.clone()
+        self.columns = columns
+        self.tiebreak = tiebreak
+        self.idle = idle
+
+    def score_history(self, packed: DataFrame) -> DataFrame:
+        scored, _ = self._score(self._open([packed]), self.prototype.clone(), -math.inf)
+        return _parcel(scored)
+
+    def score_micro_batch(
+        self, key: Any, packed: Iterable[DataFrame], state: GroupState
+    ) -> Iterator[DataFrame]:
+        if state.hasTimedOut:
+            state.remove()
+            return
+        monitor, latest = self._resume(state)
+        scored, latest = self._score(self._open(packed), monitor, latest)
+        if latest > -math.inf:  # a key with nothing but bad rows keeps no state
+            state.update((self.settings, latest, dumps(monitor)))
+            if self.idle:
+                state.setTimeoutDuration(self.idle // timedelta(milliseconds=1))
+        yield _parcel(scored)
+
+    def _resume(self, state: GroupState) -> tuple[Monitor, float]:
+        if not state.exists:
+            return self.prototype.clone(), -math.inf
+        settings, latest, saved = state.get
+        if settings != self.settings:
+            raise StateError(
+                f"the checkpoint was made with the settings {settings}, not {self.settings}: "
+                "restore those, or start a new checkpoint"
+            )
+        return loads(saved), latest
+
+    def _open(self, packed: Iterable[DataFrame]) -> pa.Table:
+        """A key's rows in order of arrival."""
+        pairs = (zip(chunk["arrival"], chunk["rows"], strict=True) for chunk in packed)
+        arrived = sorted(pair for chunk in pairs for pair in chunk)
+        return parcels.from_bytes(parcel for _, parcel in arrived).rename_columns(self.columns)
+
+    def _score(self, rows: pa.Table, monitor: Monitor, latest: float) -> tuple[pa.Table, float]:
+        """The rows with their verdicts, and the latest time that the key has now seen."""
+        if self.tiebreak:
+            rows = rows.take(pc.sort_indices(flat_fields(rows, ignored=())[self.tiebreak]))
+        fields = flat_fields(rows, self.ignored)
+        places, rejected = np.arange(len(rows)), {}
+        try:
+            events, times = read_events(fields, self.time)
+        except UNREADABLE:
+            rejected = unreadable_rows(fields, self.time)
+            places = np.delete(places, list(rejected))
+            events, times = read_events(fields.take(places), self.time)
+        if not (times[:-1] <= times[1:]).all():
+            order = np.argsort(times, kind="stable")
+            events, places = events.take(order.tolist()), places[order]
+
+        results = monitor.process_many(events)
+        rejected |= {int(places[position]): cause for position, cause in results.rejected}
+        added = verdicts.as_columns(results, places[results.index], results.time < latest, rejected)
+        scored = pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
+        return scored, float(results.time.max(initial=latest))
+
+
+def _parcel(scored: pa.Table) -> DataFrame:
+    from pandas import DataFrame
+
+    starts = range(0, len(scored), PARCEL_ROWS)
+    pieces = (scored.slice(start, PARCEL_ROWS).combine_chunks() for start in starts)
+    return DataFrame({"rows": list(map(parcels.to_bytes, pieces))})
