@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from streamlof.monitor import Monitor
 from streamlof.spark import parcels, verdicts
@@ -19,6 +19,12 @@ from streamlof.storage import dumps
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
     from pyspark.sql.types import StructField
+
+
+class Field(NamedTuple):
+    name: str
+    type_name: str
+    column: Column
 
 
 def score_stream(
@@ -57,11 +63,13 @@ def score_stream(
     # Spark's Python stages trip over dots in names, so the columns travel under their positions.
     rows = frame.toDF(*(f"_{position}" for position in range(len(frame.columns))))
     fields = list(_fields(frame.schema, map(rows.__getitem__, rows.columns)))
-    _check_fields([name for name, _ in fields], [monitor.key, monitor.time, tiebreak])
-    key = dict(fields)[str(monitor.key)].cast("string").cast("binary")
-
-    by_key = rows.withColumn("key", key).mapInArrow(parcels.pack, parcels.PACKED).groupBy("key")
     scorer = KeyScorer(monitor, frame.columns, tiebreak, idle)
+    _check_names([field.name for field in fields], [monitor.key, monitor.time, tiebreak])
+    _check_types(field for field in fields if field.name not in scorer.ignored)
+
+    key = next(field.column for field in fields if field.name == monitor.key)
+    keyed = rows.withColumn("key", key.cast("string").cast("binary"))
+    by_key = keyed.mapInArrow(parcels.pack, parcels.PACKED).groupBy("key")
     if frame.isStreaming:
         # An event-time timeout would need a watermark, and Spark drops the rows behind one.
         timeout = "ProcessingTimeTimeout" if idle else "NoTimeout"
@@ -95,7 +103,7 @@ def _check_clashes(columns: list[str], added: list[str]) -> None:
         )
 
 
-def _check_fields(names: list[str], needed: list[str | None]) -> None:
+def _check_names(names: list[str], needed: list[str | None]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f"the frame has {count} fields named {name!r}: rename or drop one")
@@ -104,9 +112,15 @@ def _check_fields(names: list[str], needed: list[str | None]) -> None:
             raise ValueError(f"the frame has no field {field!r}, only {', '.join(names):.500}")
 
 
+def _check_types(fields: Iterable[Field]) -> None:
+    for field in fields:
+        if field.type_name == "variant":  # Arrow would hand over its encoding, not its content
+            raise ValueError(f"field {field.name!r} is a variant: cast it to a struct or ignore it")
+
+
 def _fields(
     schema: Iterable[StructField], columns: Iterable[Column], parent: str = ""
-) -> Iterator[tuple[str, Column]]:
+) -> Iterator[Field]:
     """The columns under the monitor's names for them, with structs flattened."""
     from pyspark.sql.types import StructType
 
@@ -115,4 +129,4 @@ def _fields(
             inner = map(column.getField, field.dataType.names)
             yield from _fields(field.dataType, inner, f"{parent}{field.name}.")
         else:
-            yield parent + field.name, column
+            yield Field(parent + field.name, field.dataType.typeName(), column)

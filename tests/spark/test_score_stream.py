@@ -19,6 +19,8 @@ from river import anomaly
 from streamlof import HybridDetector, StateError
 from streamlof.command import main
 from streamlof.spark import score_stream
+from streamlof.spark.parcels import GATHERED_BYTES
+from streamlof.spark.scoring import PARCEL_ROWS
 from tests.spark.streams import (
     VERDICT,
     cut,
@@ -69,6 +71,19 @@ def test_a_stream_equals_replay_however_it_is_cut(spark, expected, tmp_path, cut
     assert verdicts(scored) == expected
     assert scored.select(events().column_names).to_pydict() == events().to_pydict()
     assert not any(scored["late"].to_pylist())
+
+
+def test_a_key_that_arrives_in_many_chunks_is_ordered_as_one(spark, expected, tmp_path):
+    count = 2 * PARCEL_ROWS
+    padding = ["x" * (3 * GATHERED_BYTES // count)] * count
+    table = replace(events(count), host=["a"] * count, padding=padding)
+    write(tmp_path, *cut(shuffled(table), 100, 200))
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 2)
+    try:
+        run_stream(spark, tmp_path, monitor(ignore=["padding"]), files_per_batch=3)
+    finally:
+        spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
+    assert verdicts(output(spark, tmp_path)) == replayed(table.drop_columns("padding"), tmp_path)
 
 
 def test_a_static_frame_equals_replay_and_explains_its_alerts(spark, expected, tmp_path):
@@ -231,6 +246,7 @@ def test_mistakes_are_refused_before_anything_runs(spark):
         ("no field 'offset'", (frame, monitor()), {"tiebreak": "offset"}),
         ("already has a column 'Score'", (frame.withColumn("Score", frame.host), monitor()), {}),
         ("2 fields named 'ts'", (frame.select("*", "ts"), monitor()), {}),
+        ("'v' is a variant", (frame.selectExpr("*", "parse_json('1') v"), monitor()), {}),
         ("pass monitor.clone", (frame, trained), {}),
         ("idle must be a timedelta", (frame, monitor()), {"idle": 60}),
     ]:
