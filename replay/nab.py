@@ -139,8 +139,9 @@ def main() -> None:
     odd, even = corpus[::2], corpus[1::2]
     print_header("Series", "Threshold", "Score", "Windows caught", "False alerts")
     report(f"All {len(corpus)}, at the best threshold", corpus, best_threshold(corpus))
-    report("Every other one, at the best threshold for the rest", odd, best_threshold(even))
-    report("The rest, likewise", even, best_threshold(odd))
+    for title, half, other in [("Odd", odd, even), ("Even", even, odd)]:
+        report(f"{title} ones, at their best", half, best_threshold(half))
+        report(f"{title} ones, at the best for the others", half, best_threshold(other))
     for threshold in (3.0, 4.0, Monitor().threshold):
         report(f"All {len(corpus)}", corpus, threshold)
 
