@@ -19,7 +19,7 @@ from replay.tables import print_header, print_row
 from replay.timing import seconds
 from streamlof import Monitor
 from streamlof.spark import score_stream
-from streamlof.storage import dumps, loads
+from streamlof.spark.scoring import freeze, thaw
 
 FIELDS = 4
 FILES = 2  # in each micro-batch, so that two executors share the reading
@@ -85,14 +85,14 @@ def state_cost(batches: list[pa.Table], keys: int) -> tuple[int, float]:
     """One key's bytes, and the seconds to load and save them."""
     monitor = new_monitor()
     monitor.process_many(pa.concat_tables(of_key(batch, 0, keys) for batch in batches))
-    saved = dumps(monitor)
-    return len(saved), seconds(lambda: [dumps(loads(saved)) for _ in range(100)]) / 100
+    size, frozen = freeze(monitor)
+    return len(frozen), seconds(lambda: [freeze(thaw(size, frozen)) for _ in range(100)]) / 100
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keys", type=int, default=200)
-    parser.add_argument("--events", type=int, default=5000, help="per key and large micro-batch")
+    parser.add_argument("--events", type=int, default=10_000, help="per key and large micro-batch")
     options = parser.parse_args()
     keys, size = options.keys, options.keys * options.events
     batches = micro_batches(keys, options.events)

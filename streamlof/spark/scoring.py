@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from pyspark.sql.streaming.state import GroupState
 
-STATE = "settings string, latest double, monitor binary"
+STATE = "settings string, latest double, size long, monitor binary"
 UNUSED_SETTINGS = ("max_keys", "max_memory")  # a monitor never evicts its only key
 PARCEL_ROWS = 16_384
 
@@ -54,7 +54,7 @@ class KeyScorer:
         monitor, latest = self._resume(state)
         scored, latest = self._score(self._open(packed), monitor, latest)
         if latest > -math.inf:  # a key with nothing but bad rows keeps no state
-            state.update((self.settings, latest, dumps(monitor)))
+            state.update((self.settings, latest, *freeze(monitor)))
             if self.idle:
                 state.setTimeoutDuration(self.idle // timedelta(milliseconds=1))
         yield _parcel(scored)
@@ -62,13 +62,13 @@ class KeyScorer:
     def _resume(self, state: GroupState) -> tuple[Monitor, float]:
         if not state.exists:
             return self.prototype.clone(), -math.inf
-        settings, latest, saved = state.get
+        settings, latest, size, frozen = state.get
         if settings != self.settings:
             raise StateError(
                 f"the checkpoint was made with the settings {settings}, not {self.settings}: "
                 "restore those, or start a new checkpoint"
             )
-        return loads(saved), latest
+        return thaw(size, frozen), latest
 
     def _open(self, packed: Iterable[DataFrame]) -> pa.Table:
         """A key's rows in order of arrival."""
@@ -97,6 +97,16 @@ class KeyScorer:
         added = verdicts.as_columns(results, places[results.index], results.time < latest, rejected)
         scored = pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
         return scored, float(results.time.max(initial=latest))
+
+
+def freeze(monitor: Monitor) -> tuple[int, bytes]:
+    """The saved state's size, and its bytes compressed: Spark copies them many times over."""
+    saved = dumps(monitor)
+    return len(saved), pa.compress(saved, "zstd", asbytes=True)
+
+
+def thaw(size: int, frozen: bytes) -> Monitor:
+    return loads(pa.decompress(frozen, size, "zstd", asbytes=True))
 
 
 def _parcel(scored: pa.Table) -> DataFrame:
