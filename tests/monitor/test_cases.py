@@ -76,6 +76,12 @@ def test_an_incident_alerts_again_when_it_gets_much_worse():
     assert [(a.row, a.incident) for a in monitored(values).alerts] == [(2000, 1), (2050, 1)]
 
 
+def test_constants_that_move_one_after_another_raise_no_storm():
+    values = np.zeros((600, 100))
+    values[500:] = np.eye(100)
+    assert [(a.row, a.incident) for a in monitored(values).alerts] == [(500, 1), (501, 1)]
+
+
 def test_levels_that_alternate_are_learned():
     values = noise(20_000)
     values[np.arange(20_000) % 500 >= 450] += 30

@@ -58,8 +58,14 @@ def continues(incident: Any, readings: np.ndarray, is_abnormal: bool) -> bool:
 
 
 @step
-def is_worse(fields: np.ndarray, views: np.ndarray, lead: int) -> bool:
-    return abs(views[lead, VALUE].finding.deviation) > WORSE * fields[lead].reported
+def escalates(fields: np.ndarray, views: np.ndarray, lead: int) -> bool:
+    """Whether the open incident has become much worse. Of its constants, only one may say so."""
+    if abs(views[lead, VALUE].finding.deviation) <= WORSE * fields[lead].reported:
+        return False
+    for field in fields:
+        if field.reported == 0:
+            field.reported = np.inf
+    return True
 
 
 @step

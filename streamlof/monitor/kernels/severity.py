@@ -137,7 +137,7 @@ def decide(
     is_echo = incidents.is_echo(incident, strength)
     if incident.length:
         belongs = incidents.continues(incident, readings, is_abnormal)
-        is_news = is_abnormal and incidents.is_worse(fields, views, lead_field(fields, views))
+        is_news = is_abnormal and incidents.escalates(fields, views, lead_field(fields, views))
     else:
         belongs, is_news = is_abnormal, is_abnormal or not is_echo
         if is_abnormal:
