@@ -6,8 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 
-from streamlof.sources.formats.arrow import to_column
-from streamlof.sources.formats.parquet import _column, _flatten
+from streamlof.sources.formats.arrow import field_column, flatten, to_column
 from streamlof.sources.table import Column, Table, as_list
 from streamlof.sources.times import EPOCH_UNITS, parse_time, parse_times
 
@@ -16,14 +15,14 @@ MAX_SECONDS = EPOCH_UNITS[0][0]  # a larger number would be read in another unit
 
 
 def flat_fields(rows: pa.Table, ignored: Collection[str]) -> pa.Table:
-    fields = _flatten(rows)
+    fields = flatten(rows)
     return fields.drop_columns([name for name in fields.column_names if name in ignored])
 
 
 def read_events(fields: pa.Table, time: str) -> tuple[Table, np.ndarray]:
     """The events and their times in seconds, which are NaN where the monitor will reject them."""
     columns = {
-        name: _time_column(array) if name == time else _field_column(array)
+        name: _time_column(array) if name == time else field_column(array, as_text=False)
         for name, array in zip(fields.column_names, fields.columns, strict=True)
     }
     try:
@@ -47,18 +46,12 @@ def unreadable_rows(fields: pa.Table, time: str, start: int = 0) -> dict[int, st
     return {}
 
 
-def _field_column(array: pa.ChunkedArray) -> Column:
-    if pa.types.is_nested(array.type):
-        return array.to_pylist(maps_as_pydicts="lossy")
-    return _column(array, as_text=False)
-
-
 def _time_column(array: pa.ChunkedArray) -> Column:
     if pa.types.is_timestamp(array.type):  # Spark's are in microseconds
         seconds = np.divide(to_column(array.cast(pa.int64()).cast(pa.float64(), safe=False)), 1e6)
         if (np.abs(seconds) < MAX_SECONDS).all():
             return seconds
-    return _field_column(array)
+    return field_column(array, as_text=False)
 
 
 def _time_or_nan(value: object) -> float:

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import types
 
+from streamlof.sources.block import MAX_DEPTH, InputError
 from streamlof.sources.table import Column
 
 
@@ -19,3 +21,34 @@ def to_column(array: pa.Array | pa.ChunkedArray) -> Column:
         valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
         values[valid[array.offset : array.offset + len(array)] == 0] = np.nan
     return values
+
+
+def flatten(table: pa.Table) -> pa.Table:
+    """Structs' fields as columns with dotted names."""
+    for _ in range(MAX_DEPTH):
+        if not any(map(types.is_struct, table.schema.types)):
+            return table
+        table = table.flatten()
+    raise InputError(f"it is nested more than {MAX_DEPTH} deep")
+
+
+def field_column(array: pa.ChunkedArray, as_text: bool) -> Column:
+    """A column of any type as the values that events hold."""
+    kind = array.type
+    if types.is_dictionary(kind):
+        return field_column(array.cast(kind.value_type), as_text)
+    if types.is_timestamp(kind):
+        return array.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()  # in UTC
+    if types.is_duration(kind):
+        return [None if span is None else span.total_seconds() for span in array.to_pylist()]
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+        return to_column(array.cast(pa.string() if as_text else pa.float64(), safe=False))
+    if kind in (pa.bool_(), pa.string(), pa.large_string()):
+        return array.to_pylist()
+    if types.is_nested(kind):
+        return array.to_pylist(maps_as_pydicts="lossy")
+    return [None if value is None else _as_text(value) for value in array.to_pylist()]
+
+
+def _as_text(value: object) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
