@@ -26,13 +26,18 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def step(function: Function) -> Function:
+def step(function: Function, **options: bool) -> Function:
     """Let kernels call a function or a struct's method.
 
     A step counts no references, which would cost more than its work, so it cannot allocate.
     """
-    register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     return function
+
+
+def inlined_step(function: Function) -> Function:
+    """A step in an inner loop, that the compiler would think too large to inline."""
+    return step(function, forceinline=True)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+CACHE_LINE = 64  # bytes
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDEX = ir.IntType(32)
@@ -44,6 +45,22 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, _lanes), generate
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any) -> Any:
+    """Start fetching a short contiguous array into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        view = context.make_array(array)(context, builder, args[0])
+        start = builder.bitcast(view.data, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        size = builder.mul(view.nitems, view.itemsize)
+        with cgutils.for_range_slice(builder, size.type(0), size, size.type(CACHE_LINE)) as (at, _):
+            builder.call(fetch, [builder.gep(start, [at]), _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array), generate
+
+
 def _pointer(context: Any, builder: Any, kind: types.Array, array: Any, start: Any) -> Any:
     array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
@@ -66,6 +83,13 @@ def _function(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
+def _lane_by_lane(builder: Any, name: str, *operands: Any) -> Any:
+    """One of LLVM's own functions, on lanes that hold no NaN."""
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(operands))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+    return builder.call(function, operands, fastmath=("nnan", "nsz"))
+
+
 def _shuffle(builder: Any, value: Any, rest: Any, order: list[int]) -> Any:
     first = builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0))
     return builder.shuffle_vector(first, rest, ir.VectorType(_INDEX, LANES)(order))
@@ -85,12 +109,12 @@ def shift_in(builder: Any, value: Any, lanes: Any) -> Any:
 
 @_function(_lanes(_lanes, _lanes))
 def larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return _lane_by_lane(builder, "maxnum", a, b)
 
 
 @_function(_lanes(_lanes, _lanes))
 def smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    return _lane_by_lane(builder, "minnum", a, b)
 
 
 @_function(types.int64(types.int64))
@@ -121,15 +145,9 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return emit
 
 
-def _absolute(builder: Any, lanes: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR])
-    fabs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f64")
-    return builder.call(fabs, [lanes])
-
-
 _operator(operator.add, _lanes, 2, ir.IRBuilder.fadd)
 _operator(operator.sub, _lanes, 2, ir.IRBuilder.fsub)
 _operator(operator.mul, _lanes, 2, ir.IRBuilder.fmul)
 _operator(operator.lt, types.int64, 2, _comparison("<"))
 _operator(operator.le, types.int64, 2, _comparison("<="))
-_operator(abs, _lanes, 1, _absolute)
+_operator(abs, _lanes, 1, lambda builder, lanes: _lane_by_lane(builder, "fabs", lanes))

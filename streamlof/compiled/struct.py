@@ -21,6 +21,7 @@ class Struct:
     Fields named in `scratch` carry nothing that matters from one call to the next.
     """
 
+    address: int
     scratch: ClassVar[tuple[str, ...]] = ()
     _offsets: ClassVar[dict[str, int]] = {}
     _size: ClassVar[int] = 0
@@ -37,22 +38,25 @@ class Struct:
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
         words = np.zeros(cls._size, np.int64)
-        vars(self).update(_q=words.data, _d=words.view(np.float64).data, _address=_address(words))
+        vars(self).update(_q=words.data, _d=words.view(np.float64).data, address=_address(words))
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
         words, offset = vars(self)["_q"], self._offsets[name]
         array = None
         if isinstance(value, Struct):
-            words[offset] = vars(value)["_address"]
+            words[offset] = value.address
         elif isinstance(value, np.ndarray):
             array = value = np.require(value, requirements=["C", "A"])
         elif isinstance(value, tuple):
-            array = vars(self)[f"_{name}"] = np.array([vars(item)["_address"] for item in value])
+            array = vars(self)[f"_{name}"] = np.array([item.address for item in value])
         if array is not None:
             for index, word in enumerate((_address(array), *array.shape), offset):
                 words[index] = word
         super().__setattr__(name, value)
+
+    def __index__(self) -> int:
+        return self.address
 
     @functools.cached_property
     def _numba_type_(self) -> StructType:

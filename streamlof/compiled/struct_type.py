@@ -9,6 +9,8 @@ from numba.core import cgutils, imputils, types
 from numba.core.typing import templates
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
+from streamlof.compiled.field_type import FieldArray
+
 WORDS_PER_ARRAY = 4  # its address and up to three dimensions
 
 _WORD = ir.IntType(64)
@@ -32,7 +34,7 @@ class StructType(types.Type):
 def struct_type(cls: type, offsets: tuple[tuple[str, int], ...], kinds: tuple) -> StructType:
     """The type of a struct whose fields are of these kinds: Python's, numba's or (dtype, ndim)."""
     fields = {
-        name: types.Array(_item(kind[0]), kind[1], "C")
+        name: FieldArray(_item(kind[0]), kind[1])
         if isinstance(kind, tuple)
         else _SCALARS.get(kind, kind)
         for (name, _), kind in zip(offsets, kinds, strict=True)
@@ -52,10 +54,8 @@ class _Model(models.PrimitiveModel):
 
 @unbox(StructType)
 def _unbox(struct: StructType, instance: Any, c: Any) -> NativeValue:
-    address = c.pyapi.object_getattr_string(instance, "_address")
-    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
-    c.pyapi.decref(address)
-    return NativeValue(pointer)
+    """From a struct or from its `address`, which is quicker."""
+    return NativeValue(c.builder.inttoptr(c.pyapi.number_as_ssize_t(instance), _WORD.as_pointer()))
 
 
 @templates.infer_getattr

@@ -6,7 +6,7 @@ import math
 import struct
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numba
 import numpy as np
@@ -46,21 +46,24 @@ class Feed:
             x = inputs.as_dict(x)
             time = x.pop(self.time_field, None)
             t = time if t is None else t
-        with self.lock:
+        self.lock.acquire()  # `with` would cost a tenth of the call
+        try:
             names = tuple(x)
             if names != self.names:
                 self._address(names)
             try:
-                self.pack(self.batch.rows, 0, *x.values())
+                self.pack(*x.values())
             except (struct.error, OverflowError):
-                self.pack(self.batch.rows, 0, *map(inputs.number, names, x.values()))
+                self.pack(*map(inputs.number, names, x.values()))
             if self.timed and mode in NEED_TIMES:
                 self.batch.times[0] = inputs.seconds(t)
             if self.offered:
                 self._drive(self.batch, 1, mode)
-            elif (done := self.run(self.engine, self.batch, 0, 1, mode)) != 1:
+            elif (done := self.run(self.engine.address, self.batch.address, 0, 1, mode)) != 1:
                 self._drive(self.batch, 1, mode, done)
             return self.scores[0]
+        finally:
+            self.lock.release()
 
     def many(self, X: Any, t: Any, mode: int) -> np.ndarray:
         (names, values), time_column = inputs.as_rows(X, self.time_field)
@@ -76,7 +79,8 @@ class Feed:
             if count > SMALL_BATCH:
                 batch = Batch(values, np.zeros(count) if times is None else times)
                 batch.columns = self.batch.columns
-                self._drive(batch, count, mode)
+                with self.engine.learning(count if mode == LEARN else 0):
+                    self._drive(batch, count, mode)
                 return batch.scores
             self.batch.rows[:count, : len(names)] = values
             if times is not None:
@@ -101,7 +105,7 @@ class Feed:
         return explanation.shares(names, explanation.departures(event, window))
 
     @functools.cached_property
-    def run(self) -> Callable[[Engine, Batch, int, int, int], int]:
+    def run(self) -> Callable[[SupportsIndex, SupportsIndex, int, int, int], int]:
         """The compiled `Engine.run` itself, which spares each call the dispatch by type."""
         types = numba.typeof(self.engine), numba.typeof(self.batch), *[numba.int64] * 3
         return Engine.run.compile(types)  # type: ignore[attr-defined]
@@ -117,7 +121,7 @@ class Feed:
             self._make_batch(len(self.engine.event))
         self.batch.columns[: len(names)] = columns
         self.batch.width = len(names)
-        self.pack = _packer(len(names))
+        self.pack = functools.partial(_packer(len(names)), self.batch.rows.data, 0)
         self.names, self.offered = names, offered
 
     def _drive(self, batch: Batch, count: int, mode: int, done: int | None = None) -> None:

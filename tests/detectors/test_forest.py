@@ -17,8 +17,12 @@ def learned(rows, t=None, seed=0, **parameters):
 
 
 def trees(model):
+    """Each tree's columns and splits in a heap of its own, with the root at 1."""
     forest = model._feed.engine.model
-    return list(zip(forest.columns.tolist(), forest.splits.tolist(), strict=True))
+    places = [(0, 0)] + [(level, at) for level in range(forest.depth) for at in range(2**level)]
+    levels, offsets = np.array(places).T
+    nodes = (model.n_trees + np.c_[: model.n_trees] << levels) + offsets
+    return list(zip(forest.columns[nodes].tolist(), forest.splits[nodes].tolist(), strict=True))
 
 
 @pytest.mark.parametrize("kind", ["continuous", "grid", "flood", "one-hot"])

@@ -71,13 +71,27 @@ def test_a_window_of_several_pages_equals_the_definition(kind, metric, duplicate
 @pytest.mark.parametrize("kind", ["continuous", "grid"])
 def test_a_million_events_end_as_exact_as_they_began_in_the_same_memory(kind):
     rows = stream(kind, 1_000_000)
-    model = learned(rows[:200_000], n_neighbors=5, window_size=120)
+    model = IncrementalLOF(n_neighbors=5, window_size=120)
+    model.score_learn_many(rows[:200_000])
     memory = model._raw_memory_usage
-    model.learn_many(rows[200_000:])
+    model.score_learn_many(rows[200_000:])
     assert model._raw_memory_usage < 1.1 * memory
     reference = naive.Neighborhoods(rows[-120:].tolist(), 5)
     np.testing.assert_allclose(model.window_scores(), [*map(reference.lof, range(120))], 1e-13)
     assert_graph_equals(model, reference)
+
+
+@pytest.mark.parametrize("size", [300, 21_000])
+@pytest.mark.parametrize("kind", ["continuous", "grid", "flood", "two-hot"])
+@pytest.mark.parametrize("detector", [IncrementalLOF, IncrementalLoOP])
+def test_a_large_batch_is_rebuilt_to_the_same_graph(detector, kind, size):
+    rows = stream(kind, 22_000)
+    rebuilt, updated = detector(2, size), detector(2, size)
+    rebuilt.learn_many(rows[:21_500])
+    updated.score_learn_many(rows[21_500 - size : 21_500])
+    scores = [model.score_learn_many(rows[21_500:]) for model in (rebuilt, updated)]
+    np.testing.assert_allclose(*scores, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(rebuilt.window_scores(), updated.window_scores(), 0, 1e-12)
 
 
 def test_an_update_touches_no_more_points_in_a_larger_window():

@@ -1,15 +1,17 @@
 """Growing the arrays that kernels work in. Kernels never allocate: Python keeps room ahead."""
 
+import math
+
 import numpy as np
 
-_CACHE_LINE = 64
+from streamlof.compiled.lanes import CACHE_LINE
 
 
 def zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * dtype.itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

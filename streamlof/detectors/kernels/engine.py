@@ -1,5 +1,7 @@
 """The loop that every windowed detector runs: read an event, score it, slide the window."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from streamlof.storable import storable
 # Between these magnitudes, squares of differences neither overflow nor vanish.
 LARGEST = 1e150
 SMALLEST = 1e-130
+
+LARGE_BATCH = 20_000
 
 CHECK, SCORE, LEARN, FIND = 0, 1, 2, 4
 NEED_TIMES = frozenset({CHECK, LEARN, SCORE | LEARN})
@@ -55,9 +59,10 @@ class Engine(Struct):
     warm_up: int  # with fewer events in the window, scores are 0
     longest_run: int  # of events between reviews
     until_review: int
+    muted: bool  # the model is told nothing
     event: np.ndarray  # [column]
     unknown: np.ndarray  # [column]
-    scratch = ("event", "unknown")
+    scratch = ("muted", "event", "unknown")
 
     def __init__(
         self, window: Window, model: Struct, warm_up: int, longest_run: int = 2**31
@@ -78,6 +83,18 @@ class Engine(Struct):
         """Let the model look over the window; it is due again when half of that is new."""
         self.model.review(self.window)
         self.until_review = min(max(self.window.count // 2, 1), self.longest_run)
+
+    @contextlib.contextmanager
+    def learning(self, count: int) -> Iterator[None]:
+        """Around a batch that is only learned. If it is large, a model may be rebuilt instead."""
+        can_rebuild = getattr(self.model, "follows_from_window", False)
+        self.muted = can_rebuild and count >= max(self.window.count, LARGE_BATCH)
+        try:
+            yield
+        finally:
+            if self.muted:
+                self.muted = False
+                self.model.rebuild(self.window)
 
     def columns_in_use(self) -> np.ndarray:
         """Whether anything would be lost with each column."""
@@ -143,10 +160,15 @@ class Engine(Struct):
         window = self.window
         if window.has_expired(time):
             return
-        self.model.enter(window, window.add(self.event, self.unknown, time))
+        row = window.add(self.event, self.unknown, time)
+        if not self.muted:
+            self.model.enter(window, row)
         while window.is_overfull():
-            self.model.leave(window.remove(0))
-        self.model.catch_up(window)
+            row = window.remove(0)
+            if not self.muted:
+                self.model.leave(row)
+        if not self.muted:
+            self.model.catch_up(window)
         self.until_review -= 1
 
     @step

@@ -10,14 +10,17 @@ from streamlof.storable import storable
 
 @storable("forest-model")
 class Forest(Struct):
-    """An engine's model. Its arrays deepen as the window fills, so a small forest stays small."""
+    """An engine's model. Its arrays deepen as the window fills, so a small forest stays small.
+
+    With n trees, the roots are the nodes n to 2n - 1, and node i has the children 2i and 2i + 1.
+    """
 
     sample_size: int
     grower: Grower
     depth: int
-    columns: np.ndarray  # [tree, node]
-    splits: np.ndarray  # [tree, node]: smaller values go left
-    lengths: np.ndarray  # [tree, leaf]
+    columns: np.ndarray  # [node]
+    splits: np.ndarray  # [node]: smaller values go left
+    lengths: np.ndarray  # [node of the bottom level, counted from 0]
     grown_at: np.ndarray  # [tree]: the window's newest time then
     grown: int  # how many trees there have been; the oldest is this one, modulo their number
     debt: int  # each event adds the number of trees, and each new tree pays the window's count
@@ -28,11 +31,11 @@ class Forest(Struct):
         self.sample_size = sample_size
         self.grower = Grower(seed)
         self.grower.reserve(0, 0, 0)
-        self.columns = np.zeros((n_trees, 1), np.uint16)
-        self.splits = np.full((n_trees, 1), np.inf)
-        self.lengths = np.ones((n_trees, 1))
+        self.columns = np.zeros(n_trees, np.uint16)
+        self.splits = np.full(n_trees, np.inf)
+        self.lengths = np.ones(n_trees)
         self.grown_at = np.zeros(n_trees)
-        self.nodes = np.zeros(n_trees, np.uint32)
+        self.nodes = np.zeros(n_trees, np.int64)
 
     def make_room(self, window: Window) -> None:
         if len(self.grower.drawn) == len(window.ring):
@@ -40,9 +43,9 @@ class Forest(Struct):
         sample_size = min(self.sample_size, len(window.ring), window.size)
         while 1 << self.depth < sample_size:
             self.depth += 1
-            self.columns = np.hstack([self.columns, np.zeros_like(self.columns)])
-            self.splits = np.hstack([self.splits, np.full_like(self.splits, np.inf)])
-            self.lengths = np.repeat(self.lengths, 2, axis=1)
+            self.columns = np.concatenate([self.columns, np.zeros_like(self.columns)])
+            self.splits = np.concatenate([self.splits, np.full_like(self.splits, np.inf)])
+            self.lengths = np.repeat(self.lengths, 2)
         self.grower.reserve(sample_size, self.depth, len(window.ring))
 
     def review(self, window: Window) -> None:
@@ -63,14 +66,15 @@ class Forest(Struct):
     def mean_path_length(self, event: np.ndarray) -> float:
         """Walk all the trees a level at a time: no branches, and no step waits for the last."""
         nodes, columns, splits = self.nodes, self.columns, self.splits
-        nodes[:] = 1 if len(event) else 1 << self.depth
-        for _ in range(self.depth if len(event) else 0):
+        depth, first_leaf, total = self.depth, len(splits), 0.0
+        for tree in range(len(nodes)):
+            nodes[tree] = len(nodes) + tree << (0 if len(event) else depth)
+        for _ in range(depth if len(event) else 0):
             for tree in range(len(nodes)):
                 node = nodes[tree]
-                nodes[tree] = 2 * node + (event[columns[tree, node]] >= splits[tree, node])
-        total, first_leaf = 0.0, np.uint32(1 << self.depth)
+                nodes[tree] = 2 * node + (event[columns[node]] >= splits[node])
         for tree in range(len(nodes)):
-            total += self.lengths[tree, nodes[tree] ^ first_leaf]
+            total += self.lengths[nodes[tree] - first_leaf]
         return total / len(nodes)
 
     @step
@@ -84,10 +88,26 @@ class Forest(Struct):
                 break
             self.debt = max(self.debt - window.count, 0)
             self.grower.chance.restart(self.grown)
-            self.grower.grow(window, self.columns[tree], self.splits[tree], self.lengths[tree])
+            self.clear(trees + tree)
+            self.grower.grow(window, self, trees + tree)
             self.grown_at[tree] = window.newest
             self.grown += 1
         self.debt %= window.count
+
+    @step
+    def clear(self, root: int) -> None:
+        """A node that is not split sends everything left, so every walk reaches the bottom."""
+        for level in range(self.depth):
+            for node in range(root << level, root + 1 << level):
+                self.set_split(node, 0, np.inf)
+
+    @step
+    def set_split(self, node: int, column: int, split: float) -> None:
+        self.columns[node], self.splits[node] = column, split
+
+    @step
+    def set_leaf(self, node: int, depth: int, length: float) -> None:
+        self.lengths[(node << self.depth - depth) - len(self.splits)] = length
 
     @step
     def has_room(self) -> bool:

@@ -7,9 +7,12 @@ import numpy as np
 from streamlof.compiled import Struct, kernel, step
 from streamlof.detectors.kernels.arrays import counted_on, extended
 from streamlof.detectors.kernels.lists import NeighborLists
-from streamlof.detectors.kernels.probe import NONE, Probe
+from streamlof.detectors.kernels.probe import NONE, Probe, Sightings
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
+
+CACHED_LOCATIONS = 1500  # about how many lists stay in a core's own cache
+SORTED_FROM = 20_000  # events, from which a rebuild gains by taking near ones together
 
 
 @storable("graph")
@@ -58,28 +61,47 @@ class Graph(Struct):
         self.space.keep_columns(kept, capacity)
         self.surveyed = False
 
-    def review(self, window: Window) -> bool:
-        """Build the graph again if the space's scales have moved, and say whether they had."""
+    def needs_rebuild(self, window: Window) -> bool:
+        """Let the space take new scales, and say whether distances have changed."""
         self.surveyed = False
         self.outdated |= self.space.review(window)
-        if not self.outdated:
-            return False
+        return self.outdated
+
+    def rebuild(self, window: Window) -> None:
+        self.outdated, self.surveyed = True, False
         self.space.clear()
         self.lists.nodes[:] = 0
         self.spare = np.arange(len(self.spare), dtype=np.uint32)
-        self.used = position = 0
-        while position < window.count:
-            position = self.enter_from(window, position)
+        self.used = 0
+        rows = window.rows()
+        if len(rows) >= SORTED_FROM and window.width:
+            from scipy.spatial import KDTree
+
+            rows = rows[KDTree(window.values[rows, : window.width]).indices]
+        while len(rows):
+            rows = rows[self.build(window, rows) :]
             self.make_room(window)
         self.outdated = False
-        return True
 
     @kernel
-    def enter_from(self, window: Window, position: int) -> int:
-        while position < window.count and self.has_room():
-            self.enter(window, window.row(position))
-            position += 1
-        return position
+    def build(self, window: Window, rows: np.ndarray) -> int:
+        """Place rows while there is room, and return how many. After the last, make all lists."""
+        for index in range(len(rows)):
+            if not self.has_room():
+                return index
+            self.space.look_away()
+            self.space.aim(window.values[rows[index], : window.width])
+            self.survey(False, True)  # horizons are 0 as yet, so this finds only a twin
+            reverse = self.probe.reverse
+            location = reverse.locations[0] if reverse.count else self.add_location()
+            self.locations[rows[index]] = location
+            self.lists.nodes[location].events += 1
+        for location in range(self.used):
+            self.survey_location(location, True, False)
+            self.fill_list(location)
+        for location in range(self.used):
+            self.lists.update_k_distance(location)
+        return len(rows)
 
     @step
     def has_room(self) -> bool:
@@ -113,9 +135,7 @@ class Graph(Struct):
         self.surveyed = False
         location = self.probe.twin
         if location == NONE:
-            location = self.spare[self.used]
-            self.used += 1
-            self.space.add(location)
+            location = self.add_location()
             self.fill_list(location)
         self.locations[row] = location
         self.update(location, 1)
@@ -129,6 +149,13 @@ class Graph(Struct):
             self.used -= 1
             self.spare[self.used] = location
         self.update(location, -1)
+
+    @step
+    def add_location(self) -> int:
+        location = self.spare[self.used]
+        self.used += 1
+        self.space.add(location)
+        return location
 
     @step
     def fill_list(self, location: int) -> None:
@@ -156,6 +183,7 @@ class Graph(Struct):
         events = lists.nodes[location].events
         appeared, vanished = events == change, events == 0
         self.n_touched = 0
+        self.prefetch(reverse)
         for index in range(reverse.count):
             other, distance = reverse.locations[index], reverse.distances[index]
             node = lists.nodes[other]
@@ -172,6 +200,13 @@ class Graph(Struct):
                 self.space.set_horizon(other, node.horizon)
 
     @step
+    def prefetch(self, sightings: Sightings) -> None:
+        """Lists lie all over memory; asking for them together overlaps the waits."""
+        if self.used > CACHED_LOCATIONS:
+            for index in range(sightings.count):
+                self.lists.prefetch(sightings.locations[index])
+
+    @step
     def touch(self, location: int) -> None:
         self.touched[self.n_touched] = location
         self.n_touched += 1
@@ -180,6 +215,7 @@ class Graph(Struct):
     def locate(self, event: np.ndarray, will_learn: bool) -> None:
         """Find the neighbourhood of an event that is not stored."""
         self.survey_event(event, will_learn)
+        self.prefetch(self.probe.nearest)
         twin = self.probe.twin
         self.delimit(0 if twin == NONE else self.lists.nodes[twin].events)
 

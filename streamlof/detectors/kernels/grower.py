@@ -1,5 +1,7 @@
 """Growing one isolation tree on a sample of the window."""
 
+from typing import Any
+
 import numpy as np
 
 from streamlof.compiled import Struct, step
@@ -20,10 +22,7 @@ def average_path_lengths(largest: int) -> np.ndarray:
 
 @storable("grower")
 class Grower(Struct):
-    """Writes a tree in heap order: the root is node 1, and node n has children 2n and 2n + 1.
-
-    A node that is not split sends everything left, so that every walk reaches the bottom level.
-    """
+    """Grows depth first, so that a node knows which columns its ancestors found constant."""
 
     chance: Chance
     path_lengths: np.ndarray  # [n]: c(n)
@@ -62,22 +61,18 @@ class Grower(Struct):
         return size
 
     @step
-    def grow(
-        self, window: Window, columns: np.ndarray, splits: np.ndarray, lengths: np.ndarray
-    ) -> None:
+    def grow(self, window: Window, forest: Any, root: int) -> None:
         """Fill in a tree. A leaf gets its path length as a multiple of the sample's average."""
         size = self.draw_sample(window)
         for column in range(window.width):
             self.candidates[column] = column
-        columns[:] = 0
-        splits[:] = np.inf
-        node, depth, start, end, constants, waiting = 1, 0, 0, size, 0, 0
+        node, depth, start, end, constants, waiting = root, 0, 0, size, 0, 0
         while True:
             middle = start
             if end - start > 1 and 1 << depth < size:
                 constants, split = self.choose_split(window, start, end, constants)
                 if constants < window.width:
-                    columns[node], splits[node] = self.candidates[constants], split
+                    forest.set_split(node, self.candidates[constants], split)
                     middle = self.partition(start, end, split)
             if middle > start:
                 right = self.tasks[waiting]
@@ -86,7 +81,7 @@ class Grower(Struct):
                 node, depth, end, waiting = 2 * node, depth + 1, middle, waiting + 1
                 continue
             length = (depth + self.path_lengths[end - start]) / self.path_lengths[size]
-            lengths[(node - (1 << depth)) * (len(lengths) >> depth)] = length if size > 1 else 1.0
+            forest.set_leaf(node, depth, length if size > 1 else 1.0)
             if not waiting:
                 return
             waiting -= 1
@@ -118,8 +113,8 @@ class Grower(Struct):
     def partition(self, start: int, end: int, split: float) -> int:
         """Move the rows below the split to the front, without a branch to mispredict."""
         sample, values = self.sample[start:end], self.values[start:end]
-        left = np.uint64(0)
+        left = 0
         for index in range(len(sample)):
             sample[index], sample[left] = sample[left], sample[index]
-            left += np.uint64(values[index] < split)
-        return start + int(np.int64(left))
+            left += values[index] < split
+        return start + left

@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamlof.compiled import Struct, step
+from streamlof.compiled.lanes import prefetch
 from streamlof.detectors.kernels.arrays import extended
 from streamlof.detectors.kernels.probe import Sightings
 from streamlof.storable import storable
@@ -54,6 +55,12 @@ class NeighborLists(Struct):
         self.nodes = extended(self.nodes, locations)
         self.neighbors = extended(self.neighbors, locations)
         self.distances = extended(self.distances, locations)
+
+    @step
+    def prefetch(self, location: int) -> None:
+        prefetch(self.nodes[location : location + 1])
+        prefetch(self.neighbors[location])
+        prefetch(self.distances[location])
 
     @step
     def fill(self, location: int, nearest: Sightings, horizon: float) -> None:

@@ -23,7 +23,16 @@ class GraphModel(Struct):
         self.graph.make_room(window)
 
     def review(self, window: Window) -> None:
-        self.graph.review(window)
+        if self.graph.needs_rebuild(window):
+            self.rebuild(window)
+
+    @property
+    def follows_from_window(self) -> bool:
+        """Scales depend on when they were taken, too."""
+        return not self.graph.space.scales.active
+
+    def rebuild(self, window: Window) -> None:
+        self.graph.rebuild(window)
 
     def columns_in_use(self) -> list[int]:
         return []

@@ -42,10 +42,10 @@ class OutlierProbability(GraphModel):
             self.squares = extended(self.squares, length)
             self.stale = extended(self.stale, length)
 
-    def review(self, window: Window) -> None:
-        if self.graph.review(window):
-            self.make_room(window)
-            self.start_over(window)
+    def rebuild(self, window: Window) -> None:
+        self.graph.rebuild(window)
+        self.make_room(window)
+        self.start_over(window)
 
     @kernel
     def start_over(self, window: Window) -> None:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from streamlof.compiled import step
-from streamlof.compiled.lanes import LANES, larger, load, spread
+from streamlof.compiled import inlined_step, step
+from streamlof.compiled.lanes import LANES, larger, load, smaller, spread
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
 EUCLIDEAN, MANHATTAN, CHEBYSHEV, COSINE = range(4)
 
 FARTHEST = 1e153  # only scaling can stretch a distance past this; it is cut short there
+KEY_SLACK = 1 + 1e-11  # keys that give one distance are within this factor of each other
 
 
 @step
@@ -25,31 +26,35 @@ def accumulate(metric: int, keys: Any, differences: Any) -> Any:
 
 
 @step
+def capped(metric: int, keys: Any) -> Any:
+    squared = metric != MANHATTAN and metric != CHEBYSHEV
+    return smaller(keys, spread(FARTHEST * FARTHEST if squared else FARTHEST))
+
+
+@inlined_step
 def strip_keys(metric: int, strip: np.ndarray, point: np.ndarray, weights: np.ndarray) -> Any:
     """The keys from a point to a strip of points, [axis, lane]. Subtracting keeps ties exact."""
     keys = spread(0.0)
     for axis in range(len(point)):
         differences = load(strip, axis * LANES) - spread(point[axis])
         keys = accumulate(metric, keys, differences * spread(weights[axis]))
-    return keys
+    return capped(metric, keys)
 
 
 @step
 def distance_of(metric: int, key: float) -> float:
     if metric == EUCLIDEAN:
-        return min(math.sqrt(key), FARTHEST)
+        return math.sqrt(key)
     if metric == COSINE:
         # Normalising blurs the last bits. Rounding 12 away (Veltkamp) lets right angles tie again.
         stretched = key * 4097
         return (stretched - (stretched - key)) / 2
-    return min(key, FARTHEST)
+    return key
 
 
 @step
 def key_limit(metric: int, distance: float) -> float:
     """A key that no point within the distance exceeds, however it was rounded."""
-    if distance >= FARTHEST:
-        return math.inf
     if metric == EUCLIDEAN:
-        return distance * distance * (1 + 1e-15)
-    return distance * (2 + 1e-11) if metric == COSINE else distance
+        return distance * distance * KEY_SLACK
+    return 2 * distance * KEY_SLACK if metric == COSINE else distance

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamlof.compiled import Struct, step
+from streamlof.compiled import Struct, inlined_step, step
 from streamlof.detectors.kernels.smallest import Smallest
 from streamlof.storable import storable
 
@@ -27,6 +27,15 @@ class Sightings(Struct):
         self.locations[self.count] = location
         self.distances[self.count] = distance
         self.count += 1
+
+    @step
+    def keep_within(self, limit: float) -> None:
+        locations, distances, kept = self.locations, self.distances, 0
+        for index in range(self.count):
+            locations[kept] = locations[index]
+            distances[kept] = distance = distances[index]
+            kept += distance <= limit
+        self.count = kept
 
 
 @storable("probe")
@@ -65,7 +74,7 @@ class Probe(Struct):
         """The distance to the `depth`-th nearest location, or infinity with fewer."""
         return self.best.values[self.depth - 1]
 
-    @step
+    @inlined_step
     def offer(self, location: int, distance: float) -> None:
         if distance == 0:
             self.twin = location
@@ -77,15 +86,11 @@ class Probe(Struct):
     def sort(self) -> None:
         """Fill `nearest`, where `best` has already worked out each location's place."""
         nearest, offered, horizon = self.nearest, self.offered, self.horizon()
-        within = 0
-        for index in range(offered.count):
-            offered.locations[within] = offered.locations[index]
-            offered.distances[within] = distance = offered.distances[index]
-            within += distance <= horizon
+        offered.keep_within(horizon)
         nearest.count = inside = self.best.rank(horizon)
         for place in range(inside):
             nearest.distances[place] = 0.0
-        for index in range(within):
+        for index in range(offered.count):
             location, distance = offered.locations[index], offered.distances[index]
             if distance == horizon:
                 nearest.append(location, distance)

@@ -7,7 +7,7 @@ import numpy as np
 from streamlof.compiled import Struct, step
 from streamlof.compiled.lanes import LANES, load, lowest_bit, spread, store
 from streamlof.detectors.kernels.arrays import extended, with_columns
-from streamlof.detectors.kernels.metric import EUCLIDEAN, distance_of, strip_keys
+from streamlof.detectors.kernels.metric import EUCLIDEAN, strip_keys
 from streamlof.detectors.kernels.smallest import Smallest
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
@@ -83,5 +83,5 @@ class Recent(Struct):
                 hits &= hits - 1
         total = 0.0
         for place in range(k):
-            total += distance_of(EUCLIDEAN, nearest.values[place] + added)
+            total += math.sqrt(nearest.values[place] + added)
         return total / k

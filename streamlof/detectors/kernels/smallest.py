@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamlof.compiled import Struct, step
+from streamlof.compiled import Struct, inlined_step, step
 from streamlof.compiled.lanes import (
     LANES,
     count_bits,
@@ -29,7 +29,7 @@ class Smallest(Struct):
         for index in range(0, len(self.values), LANES):
             store(self.values, index, spread(np.inf))
 
-    @step
+    @inlined_step
     def insert(self, value: float) -> None:
         """No branch: each place takes the median of the value, its own and its predecessor's."""
         values, before = self.values, 0.0

@@ -9,13 +9,15 @@ from streamlof.compiled.lanes import LANES, larger, load, lowest_bit, spread, st
 from streamlof.detectors.kernels.engine import LARGEST
 from streamlof.detectors.kernels.metric import (
     COSINE,
+    KEY_SLACK,
     accumulate,
+    capped,
     distance_of,
     key_limit,
     strip_keys,
 )
 from streamlof.detectors.kernels.pages import BOXES, SLOTS, Pages
-from streamlof.detectors.kernels.probe import Probe
+from streamlof.detectors.kernels.probe import NONE, Probe, Sightings
 from streamlof.detectors.kernels.scales import Scales
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
@@ -39,7 +41,7 @@ class VectorSpace(Struct):
     point: np.ndarray  # [axis]
     weights: np.ndarray  # [axis]
     event: np.ndarray  # [column]: what `point` was made from
-    keys: np.ndarray  # [lane]
+    keys: np.ndarray  # [slot of a leaf]
     gaps: np.ndarray  # [level, box]: keys of the gaps to a branch's boxes; NaN once visited
     scratch = ("axes", "point", "weights", "event", "keys", "gaps")
 
@@ -48,7 +50,7 @@ class VectorSpace(Struct):
         self.scales = Scales(scale)
         self.pages = Pages()
         self.pages.keep_columns(np.zeros(0, int), self.extra_axes())
-        self.keys = np.zeros(LANES)
+        self.keys = np.zeros(SLOTS)
         self.gaps = np.zeros((MOST_LEVELS, BOXES))
 
     def make_room(self, locations: int) -> None:
@@ -142,7 +144,18 @@ class VectorSpace(Struct):
 
     @step
     def survey(self, probe: Probe, nearest: bool, reverse: bool) -> None:
-        """Walk the tree depth first, nearest box first, so that the horizon closes in early."""
+        self.walk(probe, nearest, reverse)
+        self.translate(probe.reverse)
+        if nearest:
+            probe.offered.keep_within(probe.horizon() * KEY_SLACK)
+            self.translate(probe.offered)
+            self.translate_keys(probe.best.values)
+            if probe.twin != NONE:
+                probe.twin = self.pages.entries[probe.twin]
+
+    @step
+    def walk(self, probe: Probe, nearest: bool, reverse: bool) -> None:
+        """Depth first and nearest box first, so that the horizon closes in early."""
         pages = self.pages
         page, bound = pages.root, np.inf if nearest else -1.0
         while True:
@@ -171,7 +184,7 @@ class VectorSpace(Struct):
                 gaps = larger(load(lows, axis * LANES) - here, here - load(highs, axis * LANES))
                 gaps = larger(gaps, spread(0.0)) * spread(self.weights[axis])
                 keys = accumulate(self.metric, keys, gaps)
-            store(self.gaps[page.level], index, keys)
+            store(self.gaps[page.level], index, capped(self.metric, keys))
 
     @step
     def next_box(self, branch: int, bound: float, reverse: bool) -> int:
@@ -196,23 +209,39 @@ class VectorSpace(Struct):
 
     @step
     def scan(self, leaf: int, probe: Probe, bound: float, reverse: bool) -> float:
-        """Report a leaf's points to the probe, and return the new bound on keys."""
-        pages, metric, point = self.pages, self.metric, self.point[: self.axes]
-        end = leaf * SLOTS + pages.pages[leaf].size
-        for first in range(leaf * SLOTS, end, LANES):
-            keys = strip_keys(metric, pages.cells[first // LANES], point, self.weights)
-            store(self.keys, 0, keys)
-            occupied = (1 << min(end - first, LANES)) - 1
-            hits = (keys <= load(pages.limits, first)) & occupied if reverse else 0
-            while hits:
-                lane = lowest_bit(hits)
-                hits &= hits - 1
-                distance = distance_of(metric, self.keys[lane])
-                probe.reverse.append(pages.entries[first + lane], distance)
-            hits = (keys <= spread(bound)) & occupied
-            while hits:
-                lane = lowest_bit(hits)
-                hits &= hits - 1
-                probe.offer(pages.entries[first + lane], distance_of(metric, self.keys[lane]))
-                bound = key_limit(metric, probe.horizon())
-        return bound
+        """Report a leaf's slots and keys to the probe, and return the new bound on keys."""
+        pages, keys, point = self.pages, self.keys, self.point[: self.axes]
+        first, size = leaf * SLOTS, pages.pages[leaf].size
+        near = covering = 0
+        for index in range(0, size, LANES):
+            strip = pages.cells[(first + index) // LANES]
+            lanes = strip_keys(self.metric, strip, point, self.weights)
+            store(keys, index, lanes)
+            near |= (lanes <= spread(bound)) << index
+            if reverse:
+                covering |= (lanes <= load(pages.limits, first + index)) << index
+        occupied = ~(-2 << size - 1) if size else 0
+        near, covering = near & occupied, covering & occupied
+        while covering:
+            probe.reverse.append(first + lowest_bit(covering), keys[lowest_bit(covering)])
+            covering &= covering - 1
+        if not near:
+            return bound
+        while near:
+            probe.offer(first + lowest_bit(near), keys[lowest_bit(near)])
+            near &= near - 1
+        return probe.horizon() * KEY_SLACK
+
+    @step
+    def translate(self, sightings: Sightings) -> None:
+        """From slots and keys to locations and distances."""
+        locations, distances = sightings.locations, sightings.distances
+        for index in range(sightings.count):
+            locations[index] = self.pages.entries[locations[index]]
+        self.translate_keys(distances[: sightings.count])
+
+    @step
+    def translate_keys(self, keys: np.ndarray) -> None:
+        metric = self.metric
+        for index in range(len(keys)):
+            keys[index] = distance_of(metric, keys[index]) if keys[index] < np.inf else np.inf
