@@ -33,7 +33,9 @@ def _lower_with_unsigned_index(operation: Any, *value: Any) -> None:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array, index, *rest = signature.args
         plain = types.Array(array.dtype, array.ndim, array.layout)
-        access = context.get_function(operation, signature.replace(args=(plain, _unsigned(index), *rest)))
+        access = context.get_function(
+            operation, signature.replace(args=(plain, _unsigned(index), *rest))
+        )
         cast = context.cast(builder, args[1], index, _unsigned(index))
         return access(builder, [args[0], cast, *args[2:]])
 

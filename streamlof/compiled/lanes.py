@@ -83,9 +83,9 @@ def _function(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
-def _lane_by_lane(builder: Any, name: str, *operands: Any) -> Any:
+def _llvm(builder: Any, name: str, result: ir.Type, *operands: Any) -> Any:
     """One of LLVM's own functions, on lanes that hold no NaN."""
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(operands))
+    kind = ir.FunctionType(result, [_VECTOR] * len(operands))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
     return builder.call(function, operands, fastmath=("nnan", "nsz"))
 
@@ -109,12 +109,17 @@ def shift_in(builder: Any, value: Any, lanes: Any) -> Any:
 
 @_function(_lanes(_lanes, _lanes))
 def larger(builder: Any, a: Any, b: Any) -> Any:
-    return _lane_by_lane(builder, "maxnum", a, b)
+    return _llvm(builder, "maxnum", _VECTOR, a, b)
 
 
 @_function(_lanes(_lanes, _lanes))
 def smaller(builder: Any, a: Any, b: Any) -> Any:
-    return _lane_by_lane(builder, "minnum", a, b)
+    return _llvm(builder, "minnum", _VECTOR, a, b)
+
+
+@_function(types.float64(_lanes))
+def least(builder: Any, lanes: Any) -> Any:
+    return _llvm(builder, "vector.reduce.fmin", _VECTOR.element, lanes)
 
 
 @_function(types.int64(types.int64))
@@ -150,4 +155,4 @@ _operator(operator.sub, _lanes, 2, ir.IRBuilder.fsub)
 _operator(operator.mul, _lanes, 2, ir.IRBuilder.fmul)
 _operator(operator.lt, types.int64, 2, _comparison("<"))
 _operator(operator.le, types.int64, 2, _comparison("<="))
-_operator(abs, _lanes, 1, lambda builder, lanes: _lane_by_lane(builder, "fabs", lanes))
+_operator(abs, _lanes, 1, lambda builder, lanes: _llvm(builder, "fabs", _VECTOR, lanes))

@@ -67,7 +67,7 @@ class Probe(Struct):
     def start(self) -> None:
         self.twin = NONE
         self.reverse.count = self.offered.count = 0
-        self.best.clear()
+        self.best.fill(np.inf)
 
     @step
     def horizon(self) -> float:

@@ -5,15 +5,27 @@ import math
 import numpy as np
 
 from streamlof.compiled import Struct, step
-from streamlof.compiled.lanes import LANES, load, lowest_bit, spread, store
+from streamlof.compiled.lanes import (
+    LANES,
+    count_bits,
+    larger,
+    least,
+    load,
+    lowest_bit,
+    smaller,
+    spread,
+    store,
+)
 from streamlof.detectors.kernels.arrays import extended, with_columns
-from streamlof.detectors.kernels.metric import EUCLIDEAN, strip_keys
+from streamlof.detectors.kernels.metric import EUCLIDEAN, FARTHEST, strip_keys
 from streamlof.detectors.kernels.smallest import Smallest
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
 
 RECENT = 512
-EVENTS_PER_NEIGHBOR = 16  # k outnumbers any clump of anomalies up to this share of the events
+BISECTIONS = 5
+# k outnumbers any clump of anomalies up to this share of the events. It is at most two lanefuls.
+EVENTS_PER_NEIGHBOR = 16
 
 
 @storable("recent")
@@ -27,7 +39,7 @@ class Recent(Struct):
     turn: int
     count: int
     nearest: Smallest
-    keys: np.ndarray  # [lane]
+    keys: np.ndarray  # [slot]
     scratch = ("keys",)
 
     def __init__(self) -> None:
@@ -36,7 +48,6 @@ class Recent(Struct):
         self.rows = np.zeros(0, np.uint32)
         self.slots = np.zeros(0, np.uint16)
         self.nearest = Smallest(RECENT // EVENTS_PER_NEIGHBOR)
-        self.keys = np.zeros(LANES)
 
     def make_room(self, window: Window) -> None:
         if len(self.slots) == len(window.ring):
@@ -45,6 +56,7 @@ class Recent(Struct):
         if new := strips * LANES - len(self.vacant):
             self.cells = extended(self.cells, strips)
             self.rows = extended(self.rows, strips * LANES)
+            self.keys = np.zeros(strips * LANES)
             self.turn = len(self.vacant)
             self.vacant = np.append(self.vacant, np.full(new, np.inf))
         self.slots = extended(self.slots, len(window.ring))
@@ -71,17 +83,34 @@ class Recent(Struct):
     def mean_distance(self, event: np.ndarray, weights: np.ndarray, added: float) -> float:
         """Copies count as neighbours. Each squared distance has something `added` to it."""
         k = max((self.count + EVENTS_PER_NEIGHBOR - 1) // EVENTS_PER_NEIGHBOR, 1)
-        nearest = self.nearest
-        nearest.clear()
+        keys, nearest = self.keys, self.nearest
+        first = second = spread(np.inf)  # each lane's two smallest
         for strip in range(len(self.cells)):
-            keys = strip_keys(EUCLIDEAN, self.cells[strip], event, weights)
-            keys = keys + load(self.vacant, strip * LANES)
-            store(self.keys, 0, keys)
-            hits = keys < spread(nearest.values[k - 1])
+            lanes = strip_keys(EUCLIDEAN, self.cells[strip], event, weights)
+            lanes = lanes + load(self.vacant, strip * LANES)
+            store(keys, strip * LANES, lanes)
+            first, second = smaller(first, lanes), smaller(second, larger(first, lanes))
+        bound = self.tighten(-least(spread(0.0) - second), k)
+        nearest.fill(bound)
+        for start in range(0, len(keys), 4 * LANES):
+            hits = 0
+            for index in range(start, min(start + 4 * LANES, len(keys)), LANES):
+                hits |= (load(keys, index) < spread(bound)) << index - start
             while hits:
-                nearest.insert(self.keys[lowest_bit(hits)])
+                nearest.insert(keys[start + lowest_bit(hits)])
                 hits &= hits - 1
         total = 0.0
         for place in range(k):
-            total += math.sqrt(nearest.values[place] + added)
+            total += math.sqrt(min(nearest.values[place], FARTHEST**2) + added)
         return total / k
+
+    @step
+    def tighten(self, bound: float, k: int) -> float:
+        """Lower a bound on the k-th smallest key by bisection: counting is cheaper than sorting."""
+        keys, too_low = self.keys, 0.0
+        for _ in range(BISECTIONS):
+            middle, count = (too_low + bound) / 2, 0
+            for index in range(0, len(keys), LANES):
+                count += count_bits(load(keys, index) <= spread(middle))
+            too_low, bound = (middle, bound) if count < k else (too_low, middle)
+        return bound

@@ -18,16 +18,16 @@ from streamlof.storable import storable
 
 @storable("smallest")
 class Smallest(Struct):
-    values: np.ndarray  # ascending, then infinite
+    values: np.ndarray  # ascending
     scratch = ("values",)
 
     def __init__(self, count: int) -> None:
         self.values = np.zeros(count + -count % LANES)
 
     @step
-    def clear(self) -> None:
+    def fill(self, ceiling: float) -> None:
         for index in range(0, len(self.values), LANES):
-            store(self.values, index, spread(np.inf))
+            store(self.values, index, spread(ceiling))
 
     @inlined_step
     def insert(self, value: float) -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamlof.compiled import Struct, step
-from streamlof.compiled.lanes import LANES, larger, load, lowest_bit, spread, store
+from streamlof.compiled.lanes import LANES, larger, least, load, lowest_bit, smaller, spread, store
 from streamlof.detectors.kernels.engine import LARGEST
 from streamlof.detectors.kernels.metric import (
     COSINE,
@@ -42,7 +42,7 @@ class VectorSpace(Struct):
     weights: np.ndarray  # [axis]
     event: np.ndarray  # [column]: what `point` was made from
     keys: np.ndarray  # [slot of a leaf]
-    gaps: np.ndarray  # [level, box]: keys of the gaps to a branch's boxes; NaN once visited
+    gaps: np.ndarray  # [level, box]: keys of the gaps to a branch's boxes; infinite once visited
     scratch = ("axes", "point", "weights", "event", "keys", "gaps")
 
     def __init__(self, metric: int, scale: bool) -> None:
@@ -185,27 +185,23 @@ class VectorSpace(Struct):
                 gaps = larger(gaps, spread(0.0)) * spread(self.weights[axis])
                 keys = accumulate(self.metric, keys, gaps)
             store(self.gaps[page.level], index, capped(self.metric, keys))
+        self.gaps[page.level, page.size :] = np.inf
 
     @step
     def next_box(self, branch: int, bound: float, reverse: bool) -> int:
-        """The nearest box of a branch that is still worth a visit, or -1."""
-        page = self.pages.pages[branch]
-        gaps, worthwhile = self.gaps[page.level], 0
+        """The nearest box within the bound, or else any within its own limit, or -1."""
+        gaps, hits = self.gaps[self.pages.pages[branch].level], 0
+        nearest = least(smaller(load(gaps, 0), load(gaps, LANES)))
         for index in range(0, BOXES, LANES):
+            reach = spread(min(nearest, bound))
+            if reverse and nearest > bound:
+                reach = load(self.pages.limits, branch * SLOTS + index)
             lanes = load(gaps, index)
-            worthwhile |= (lanes <= spread(bound)) << index
-            if reverse:
-                worthwhile |= (lanes <= load(self.pages.limits, branch * SLOTS + index)) << index
-        worthwhile &= (1 << page.size) - 1
-        if not worthwhile:
+            hits |= ((lanes <= reach) & (lanes < spread(np.inf))) << index
+        if not hits:
             return -1
-        nearest = lowest_bit(worthwhile)
-        while worthwhile and bound >= 0:
-            index = lowest_bit(worthwhile)
-            worthwhile &= worthwhile - 1
-            nearest = index if gaps[index] < gaps[nearest] else nearest
-        gaps[nearest] = np.nan
-        return branch * SLOTS + nearest
+        gaps[lowest_bit(hits)] = np.inf
+        return branch * SLOTS + lowest_bit(hits)
 
     @step
     def scan(self, leaf: int, probe: Probe, bound: float, reverse: bool) -> float:
