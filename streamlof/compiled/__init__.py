@@ -1,6 +1,6 @@
 """What the numba kernels are written with: decorators, structs and vector lanes."""
 
-from streamlof.compiled.functions import inlined_step, kernel, on_compile, step
+from streamlof.compiled.functions import inlined_step, kernel, kernel_with_gil, on_compile, step
 from streamlof.compiled.struct import Struct
 
-__all__ = ["Struct", "inlined_step", "kernel", "on_compile", "step"]
+__all__ = ["Struct", "inlined_step", "kernel", "kernel_with_gil", "on_compile", "step"]

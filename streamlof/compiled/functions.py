@@ -14,16 +14,21 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile a function or a struct's method at its first call, once for all processes.
 
     The kernel runs without the GIL, and divides by zero as numpy does.
     """
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)
     # numba tries the package's folder, then the user's cache folder. With neither, compile anew.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+def kernel_with_gil(function: Function) -> Function:
+    """A kernel that reads Python objects."""
+    return kernel(function, nogil=False)
 
 
 def step(function: Function, **options: bool) -> Function:

@@ -3,14 +3,14 @@
 import concurrent.futures
 import functools
 import math
-import struct
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numba
 import numpy as np
 
+from streamlof.compiled.dicts import python_dict
 from streamlof.detectors import explanation, inputs
 from streamlof.detectors.columns import Columns
 from streamlof.detectors.inputs import Event, Rows, Time
@@ -39,29 +39,22 @@ class Feed:
         self.timed = self.engine.window.span < math.inf
         self.names: tuple | None = None  # those that `batch` is set up for
         self.offered: dict[Hashable, int] = {}
-        self._make_batch(0)
+        self.batch = _small_batch(0)
 
     def one(self, x: Event, t: Time, mode: int) -> float:
         if type(x) is not dict or self.time_field is not None:
             x = inputs.as_dict(x)
             time = x.pop(self.time_field, None)
             t = time if t is None else t
+        t = inputs.seconds(t) if self.timed and mode in NEED_TIMES else 0.0
         self.lock.acquire()  # `with` would cost a tenth of the call
         try:
-            names = tuple(x)
-            if names != self.names:
-                self._address(names)
-            try:
-                self.pack(*x.values())
-            except (struct.error, OverflowError):
-                self.pack(*map(inputs.number, names, x.values()))
-            if self.timed and mode in NEED_TIMES:
-                self.batch.times[0] = inputs.seconds(t)
-            if self.offered:
-                self._drive(self.batch, 1, mode)
-            elif (done := self.run(self.engine.address, self.batch.address, 0, 1, mode)) != 1:
-                self._drive(self.batch, 1, mode, done)
-            return self.scores[0]
+            score, done = self.run_dict(self.engine.address, x, self.columns.index, t, mode)
+            if done == 0:  # a new key or a bad value
+                return self.many(inputs.as_row(x), t, mode).item()
+            if done < 0:
+                self._maintain(tuple(x))
+            return score
         finally:
             self.lock.release()
 
@@ -96,42 +89,46 @@ class Feed:
             self.engine.forget(position)
 
     def explain(self, x: Event) -> dict[Hashable, float]:
+        x = inputs.as_dict(x)
+        x.pop(self.time_field, None)
         with self.lock:
-            self.one(x, None, FIND)
-            names = [*self.columns.index, *self.offered]
-            event = np.zeros(len(names))
-            event[self.batch.columns[: self.batch.width]] = self.batch.rows[0, : self.batch.width]
-            window = np.pad(self.engine.window.events(), ((0, 0), (0, len(self.offered))))
+            stored, window = list(self.columns.index), self.engine.window.events()
+        names, (event,) = inputs.as_row(dict.fromkeys(stored, 0.0) | x)
+        window = np.pad(window, ((0, 0), (0, len(names) - len(stored))))
         return explanation.shares(names, explanation.departures(event, window))
 
     @functools.cached_property
-    def run(self) -> Callable[[SupportsIndex, SupportsIndex, int, int, int], int]:
-        """The compiled `Engine.run` itself, which spares each call the dispatch by type."""
-        types = numba.typeof(self.engine), numba.typeof(self.batch), *[numba.int64] * 3
-        return Engine.run.compile(types)  # type: ignore[attr-defined]
+    def run(self) -> Callable[..., int]:
+        return self._compile(Engine.run, numba.typeof(self.batch), *[numba.int64] * 3)
 
-    def _make_batch(self, capacity: int) -> None:
-        self.batch = Batch(np.zeros((SMALL_BATCH, capacity)), np.zeros(SMALL_BATCH))
-        self.scores: Any = self.batch.scores.data
+    @functools.cached_property
+    def run_dict(self) -> Callable[..., tuple[float, int]]:
+        return self._compile(Engine.run_dict, python_dict, python_dict, numba.float64, numba.int64)
+
+    def _compile(self, kernel: Any, *types: Any) -> Callable:
+        """The machine code itself, which spares each call the dispatch by type."""
+        return kernel.compile((numba.typeof(self.engine), *types))
 
     def _address(self, names: tuple) -> None:
         """Set the standing batch up for these features."""
         columns, offered = self.columns.look_up(names, self.engine)
         if len(names) > len(self.batch.columns) or len(self.batch.columns) > len(self.engine.event):
-            self._make_batch(len(self.engine.event))
+            self.batch = _small_batch(len(self.engine.event))
         self.batch.columns[: len(names)] = columns
         self.batch.width = len(names)
-        self.pack = functools.partial(_packer(len(names)), self.batch.rows.data, 0)
         self.names, self.offered = names, offered
 
-    def _drive(self, batch: Batch, count: int, mode: int, done: int | None = None) -> None:
-        """Run a batch, or go on from a first call's result, and see to the engine's needs."""
-        if done is None:
-            done = self._start(batch, count, mode)
+    def _drive(self, batch: Batch, count: int, mode: int) -> None:
+        """Run a batch through the engine, seeing to its needs on the way."""
+        names = self.names or ()
+        done = self._start(batch, count, mode)
         if done == 0:
-            Rows(self.names or (), batch.rows[:count, : batch.width]).check()
+            Rows(names, batch.rows[:count, : batch.width]).check()
         while done < 0:
-            self._maintain(batch)
+            self._maintain(names)
+            if self.names is None:
+                self.names = names
+                batch.columns[: batch.width] = self.columns.look_up(names, self.engine)[0]
             done = self.run(self.engine, batch, ~done, count, mode)
 
     def _start(self, batch: Batch, count: int, mode: int) -> int:
@@ -148,13 +145,12 @@ class Feed:
         finally:
             window.width = len(index)
 
-    def _maintain(self, batch: Batch) -> None:
+    def _maintain(self, current: tuple) -> None:
         self.engine.make_room()
         if self.engine.until_review == 0:
             self.engine.review()
-            names = self.names or ()
-            if self.columns.release_unused(names, self.engine):
-                batch.columns[: batch.width] = self.columns.look_up(names, self.engine)[0]
+            if self.columns.release_unused(current, self.engine):
+                self.names = None
 
     def _score_on_threads(self, batch: Batch, count: int) -> int:
         """Threads that find the same lrd stale write the same value, so they need no lock."""
@@ -170,6 +166,5 @@ class Feed:
             return max(pool.map(score, ends, ends[1:]))
 
 
-@functools.lru_cache(maxsize=1024)
-def _packer(count: int) -> Callable[..., None]:
-    return struct.Struct(f"{count}d").pack_into
+def _small_batch(width: int) -> Batch:
+    return Batch(np.zeros((SMALL_BATCH, width)), np.zeros(SMALL_BATCH))

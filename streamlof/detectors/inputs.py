@@ -35,6 +35,8 @@ class Rows(NamedTuple):
 
 
 def number(name: Hashable, value: Any, row: int | None = None) -> float:
+    if type(value) is float and not abs(value) > LARGEST:
+        return value
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return math.nan
     feature = f"feature {name!r}" if row is None else f"feature {name!r} in row {row}"
@@ -46,11 +48,18 @@ def number(name: Hashable, value: Any, row: int | None = None) -> float:
 
 
 def as_dict(x: Any) -> dict:
+    """A dict of the caller's own."""
+    if type(x) is dict:
+        return x.copy()
     if isinstance(x, np.ndarray) and x.ndim == 1:
         return dict(enumerate(x.tolist()))
     if not hasattr(x, "items"):
         raise TypeError(f"an event must be a dict of numbers, not {type(x).__name__}")
     return dict(x.items())
+
+
+def as_row(x: dict) -> Rows:
+    return Rows(tuple(x), np.array([[number(name, value) for name, value in x.items()]]))
 
 
 def seconds(t: Any) -> float:
@@ -87,10 +96,11 @@ def all_seconds(t: Any, count: int) -> np.ndarray:
 def as_rows(X: Any, time_field: Hashable = None) -> tuple[Rows, Any]:
     """A batch's features, and its `time_field` column if it has one."""
     if not isinstance(X, Rows):
-        columns = _columns(X)
-        if isinstance(columns, dict):
+        numeric = _numeric_rows(X)
+        if numeric is None:
+            columns = _columns(X)
             return _stack(columns, len(X), time_field), columns.get(time_field)
-        X = Rows(tuple(range(columns.shape[1])), columns)
+        X = numeric
     if time_field is None or time_field not in X.names:
         return X, None
     at = X.names.index(time_field)
@@ -109,8 +119,18 @@ def as_events(X: Any) -> list[Event]:
     return narwhals.from_native(X, eager_only=True).rows(named=True)
 
 
-def _columns(X: Any) -> np.ndarray | dict[Hashable, np.ndarray]:
-    """A matrix of floats, or each column by itself where they have names or may hold anything."""
+def _numeric_rows(X: Any) -> Rows | None:
+    """A matrix or a pandas frame that holds nothing but numbers, taken whole."""
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        names, values = tuple(range(X.shape[1])), X
+    elif isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ())) and X.columns.is_unique:
+        names, values = tuple(X.columns.tolist()), X.to_numpy()
+    else:
+        return None
+    return Rows(names, np.ascontiguousarray(values, float)) if values.dtype.kind in "biuf" else None
+
+
+def _columns(X: Any) -> dict[Hashable, np.ndarray]:
     if isinstance(X, list | tuple):
         if all(isinstance(x, Mapping) for x in X):
             names = dict.fromkeys(name for x in X for name in x)
@@ -119,7 +139,7 @@ def _columns(X: Any) -> np.ndarray | dict[Hashable, np.ndarray]:
     if isinstance(X, np.ndarray):
         if X.ndim != 2:
             raise ValueError(f"a batch must have two dimensions (events, features), not {X.ndim}")
-        return np.ascontiguousarray(X, float) if X.dtype.kind in "biuf" else dict(enumerate(X.T))
+        return dict(enumerate(X.T))
 
     import narwhals
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from streamlof.compiled import Struct, kernel, step
+from streamlof.compiled import Struct, kernel, kernel_with_gil, step
+from streamlof.compiled.dicts import END, UNREADABLE, next_number
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
 
@@ -121,16 +122,28 @@ class Engine(Struct):
         if mode & LEARN and not self.is_ready():  # the last call was interrupted
             return ~start
         for index in range(start, end if mode != CHECK else 0):
-            self.read(batch, index)
-            if mode == FIND:
-                batch.scores[index] = self.window.find(self.event, self.unknown)
-            if mode & SCORE:
-                batch.scores[index] = self.score(end == 1 or mode != SCORE)
-            if mode & LEARN:
-                self.learn(batch.times[index])
-                if not self.is_ready():
-                    return ~(index + 1)
+            self.clear_event()
+            for feature in range(batch.width):
+                self.put(batch.columns[feature], batch.rows[index, feature])
+            batch.scores[index] = self.take(batch.times[index], mode, mode != SCORE)
+            if mode & LEARN and not self.is_ready():
+                return ~(index + 1)
         return end
+
+    @kernel_with_gil
+    def run_dict(self, x: Any, index: Any, time: float, mode: int) -> tuple[float, int]:
+        """`run` for one dict, whose keys `index` gives columns: its score, and how far it got."""
+        self.clear_event()
+        position, column, value = next_number(x, 0, index)
+        while column != END:
+            if column == UNREADABLE or abs(value) > LARGEST:
+                return 0.0, 0
+            self.put(column, value)
+            position, column, value = next_number(x, position, index)
+        if mode & LEARN and not self.is_ready():
+            return 0.0, 0
+        score = self.take(time, mode, True)
+        return score, ~1 if mode & LEARN and not self.is_ready() else 1
 
     @kernel
     def forget(self, position: int) -> None:
@@ -138,28 +151,33 @@ class Engine(Struct):
         self.model.catch_up(self.window)
 
     @step
-    def read(self, batch: Batch, index: int) -> None:
+    def clear_event(self) -> None:
         for column in range(self.window.width):
             self.event[column] = 0.0
             self.unknown[column] = False
-        for feature in range(batch.width):
-            column, value = batch.columns[feature], batch.rows[index, feature]
-            if value != value:
-                self.unknown[column] = True
-                value = self.window.median(column)
-            self.event[column] = value if abs(value) >= SMALLEST else 0.0
 
     @step
-    def score(self, will_learn: bool) -> float:
-        if self.window.count < self.warm_up:
-            return 0.0
-        return self.model.score(self.event[: self.window.width], will_learn)
+    def put(self, column: int, value: float) -> None:
+        if value != value:
+            self.unknown[column] = True
+            value = self.window.median(column)
+        self.event[column] = value if abs(value) >= SMALLEST else 0.0
+
+    @step
+    def take(self, time: float, mode: int, will_learn: bool) -> float:
+        """Do with the event what the mode says."""
+        if mode == FIND:
+            return float(self.window.find(self.event, self.unknown))
+        score = 0.0
+        if mode & SCORE and self.window.count >= self.warm_up:
+            score = self.model.score(self.event[: self.window.width], will_learn)
+        if mode & LEARN and not self.window.has_expired(time):
+            self.learn(time)
+        return score
 
     @step
     def learn(self, time: float) -> None:
         window = self.window
-        if window.has_expired(time):
-            return
         row = window.add(self.event, self.unknown, time)
         if not self.muted:
             self.model.enter(window, row)

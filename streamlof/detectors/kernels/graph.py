@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from streamlof.compiled import Struct, kernel, step
+from streamlof.compiled import Struct, inlined_step, kernel, step
 from streamlof.detectors.kernels.arrays import counted_on, extended
-from streamlof.detectors.kernels.lists import NeighborLists
+from streamlof.detectors.kernels.lists import Neighborhood, NeighborLists
 from streamlof.detectors.kernels.probe import NONE, Probe, Sightings
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
@@ -19,8 +19,8 @@ SORTED_FROM = 20_000  # events, from which a rebuild gains by taking near ones t
 class Graph(Struct):
     """An update surveys around one location and visits the reverse neighbours that it finds.
 
-    Distances come from the space alone. `locate` and `recall` leave a neighbourhood in the probe,
-    which is what scores are computed from.
+    Distances come from the space alone. Scores come from neighbourhoods, which are views that
+    last until the next survey.
     """
 
     space: Any  # a VectorSpace or a TableSpace
@@ -33,9 +33,7 @@ class Graph(Struct):
     touched: np.ndarray  # the locations whose neighbourhoods the last update changed
     n_touched: int
     surveyed: bool  # the probe holds both searches around the event aimed at
-    copies: int  # the neighbourhood in the probe: this many events at its twin,
-    size: int  # and those at this many of its nearest locations
-    scratch = ("touched", "n_touched", "surveyed", "copies", "size")
+    scratch = ("touched", "n_touched", "surveyed")
 
     def __init__(self, space: Struct, k: int, copies_count: bool) -> None:
         depth = k + max(k // 2, 3) + 1  # with these spares, about one deletion in three searches
@@ -212,52 +210,27 @@ class Graph(Struct):
         self.n_touched += 1
 
     @step
-    def locate(self, event: np.ndarray, will_learn: bool) -> None:
-        """Find the neighbourhood of an event that is not stored."""
+    def locate(self, event: np.ndarray, will_learn: bool) -> Neighborhood:
+        """The neighbourhood of an event that is not stored."""
         self.survey_event(event, will_learn)
         self.prefetch(self.probe.nearest)
         twin = self.probe.twin
-        self.delimit(0 if twin == NONE else self.lists.nodes[twin].events)
+        return self.surveyed_neighborhood(0 if twin == NONE else self.lists.nodes[twin].events)
+
+    @inlined_step
+    def recall(self, location: int) -> Neighborhood:
+        """The neighbourhood of a stored event."""
+        node = self.lists.nodes[location]
+        if node.k_distance < node.horizon:
+            return self.lists.listed_neighborhood(location)
+        self.survey_location(location, True, False)  # for the rim, which is not listed
+        return self.surveyed_neighborhood(node.events - 1)
 
     @step
-    def recall(self, location: int) -> None:
-        """Fetch the neighbourhood of a stored event."""
-        lists, nearest = self.lists, self.probe.nearest
-        node = lists.nodes[location]
-        if node.k_distance == node.horizon:  # the rim belongs to it, and is not listed
-            self.survey_location(location, True, False)
-        else:
-            self.surveyed = False
-            self.probe.twin = location
-            nearest.count = 0
-            for place in range(node.listed):
-                nearest.append(lists.neighbors[location, place], lists.distances[location, place])
-        self.delimit(node.events - 1)
-
-    @step
-    def delimit(self, copies: int) -> None:
+    def surveyed_neighborhood(self, copies: int) -> Neighborhood:
         nearest = self.probe.nearest
-        size = self.lists.kth(nearest.locations, nearest.count, copies)[0] + 1
-        while 0 < size < nearest.count and nearest.distances[size] == nearest.distances[size - 1]:
+        locations, distances = nearest.locations, nearest.distances
+        size = self.lists.kth(locations, nearest.count, copies)[0] + 1
+        while 0 < size < nearest.count and distances[size] == distances[size - 1]:
             size += 1
-        self.copies, self.size = copies, size
-
-    @step
-    def mean_reach_distance(self) -> float:
-        """Of the neighbourhood in the probe: one over its lrd."""
-        nearest, size = self.probe.nearest, self.size
-        total, events = self.lists.reach_sum(nearest.locations[:size], nearest.distances[:size])
-        if self.copies:
-            total += self.copies * self.lists.nodes[self.probe.twin].k_distance
-        return total / (events + self.copies)
-
-    @step
-    def mean_over_neighbors(self, model: Any) -> float:
-        """The mean of `model.measure(location)` over the events of the probe's neighbourhood."""
-        events = self.copies
-        total = events * model.measure(self.probe.twin) if events else 0.0
-        for place in range(self.size):
-            neighbor = self.probe.nearest.locations[place]
-            total += self.lists.nodes[neighbor].events * model.measure(neighbor)
-            events += self.lists.nodes[neighbor].events
-        return total / events
+        return Neighborhood(locations[:size], distances[:size], self.probe.twin, copies)

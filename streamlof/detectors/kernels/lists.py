@@ -1,8 +1,10 @@
 """Each location's neighbour list, k-distance and local reachability density."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from streamlof.compiled import Struct, step
+from streamlof.compiled import Struct, inlined_step, step
 from streamlof.compiled.lanes import prefetch
 from streamlof.detectors.kernels.arrays import extended
 from streamlof.detectors.kernels.probe import Sightings
@@ -27,6 +29,15 @@ NODE = np.dtype(
         "itemsize": 64,
     }
 )
+
+
+class Neighborhood(NamedTuple):
+    """The events within a point's k-distance: those at other locations, and its copies."""
+
+    locations: np.ndarray
+    distances: np.ndarray
+    twin: int  # where the copies are
+    copies: int
 
 
 @storable("neighbor-lists")
@@ -178,36 +189,48 @@ class NeighborLists(Struct):
                 self.add_excess(neighbor, old, -node.events)
                 self.add_excess(neighbor, k_distance, node.events)
 
-    @step
-    def reach_sum(self, neighbors: np.ndarray, distances: np.ndarray) -> tuple[float, int]:
-        """The sum of the reachability distances to some locations' events, and their number."""
-        total, events = 0.0, 0
-        for place in range(len(neighbors)):
-            node = self.nodes[neighbors[place]]
-            total += node.events * max(node.k_distance, distances[place])
+    @inlined_step
+    def listed_neighborhood(self, location: int) -> Neighborhood:
+        """A location's neighbourhood, but for its rim."""
+        node, distances = self.nodes[location], self.distances[location]
+        size = min(node.listed, self.k)
+        while size and distances[size - 1] > node.k_distance:
+            size -= 1
+        while size < node.listed and distances[size] <= node.k_distance:
+            size += 1
+        neighbors = self.neighbors[location]
+        return Neighborhood(neighbors[:size], distances[:size], location, node.events - 1)
+
+    @inlined_step
+    def reach_sum(self, hood: Neighborhood) -> tuple[float, int]:
+        """The sum of the reachability distances to a neighbourhood's events, and their number."""
+        events = hood.copies
+        total = events * self.nodes[hood.twin].k_distance if events else 0.0
+        for place in range(len(hood.locations)):
+            node = self.nodes[hood.locations[place]]
+            total += node.events * max(node.k_distance, hood.distances[place])
             events += node.events
         return total, events
 
-    @step
-    def listed_within(self, location: int) -> int:
-        """How many of the listed locations are within the k-distance."""
-        node = self.nodes[location]
-        count = node.listed
-        while count and self.distances[location, count - 1] > node.k_distance:
-            count -= 1
-        return count
+    @inlined_step
+    def mean_over(self, hood: Neighborhood, model: Any) -> float:
+        """The mean of `model.measure(location)` over a neighbourhood's events."""
+        events = hood.copies
+        total = events * model.measure(hood.twin) if events else 0.0
+        for place in range(len(hood.locations)):
+            neighbor = hood.locations[place]
+            total += self.nodes[neighbor].events * model.measure(neighbor)
+            events += self.nodes[neighbor].events
+        return total / events
 
     @step
     def lrd(self, location: int) -> float:
         """The local reachability density, summed afresh at its first read after a change."""
         node = self.nodes[location]
         if node.lrd == STALE:
-            count = self.listed_within(location)
-            neighbors, distances = self.neighbors[location], self.distances[location]
-            total, events = self.reach_sum(neighbors[:count], distances[:count])
-            unlisted = node.events - 1
+            total, events = self.reach_sum(self.listed_neighborhood(location))
             if node.k_distance == node.horizon:
-                unlisted += node.rim_events
-                total += node.rim_excess + node.rim_error
-            node.lrd = (events + unlisted) / (total + unlisted * node.k_distance)
+                total += node.rim_events * node.horizon + (node.rim_excess + node.rim_error)
+                events += node.rim_events
+            node.lrd = events / total
         return node.lrd

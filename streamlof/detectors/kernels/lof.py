@@ -4,6 +4,7 @@ import numpy as np
 
 from streamlof.compiled import Struct, kernel, step
 from streamlof.detectors.kernels.graph import Graph
+from streamlof.detectors.kernels.lists import Neighborhood
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
 
@@ -12,7 +13,7 @@ HIGHEST = 1e300
 
 
 class GraphModel(Struct):
-    """An engine's model that keeps a graph, and has a step to `judge` the probe's neighbourhood."""
+    """An engine's model that keeps a graph, and has a step to `judge` a neighbourhood."""
 
     graph: Graph
 
@@ -49,15 +50,13 @@ class GraphModel(Struct):
     def score_locations(self, scores: np.ndarray) -> None:
         for location in range(len(scores)):
             if self.graph.lists.nodes[location].events:
-                self.graph.recall(location)
-                scores[location] = self.judge()
+                scores[location] = self.judge(self.graph.recall(location))
 
     @step
     def score(self, event: np.ndarray, will_learn: bool) -> float:
-        self.graph.locate(event, will_learn)
-        return self.judge()
+        return self.judge(self.graph.locate(event, will_learn))
 
-    def judge(self) -> float:
+    def judge(self, hood: Neighborhood) -> float:
         raise NotImplementedError
 
     @step
@@ -84,8 +83,8 @@ class OutlierFactor(GraphModel):
         return self.graph.lists.lrd(location)
 
     @step
-    def judge(self) -> float:
-        graph = self.graph
-        if graph.used == 1:
-            return 1.0 if graph.copies else AWAY_FROM_THE_ONLY_LOCATION
-        return min(graph.mean_over_neighbors(self) * graph.mean_reach_distance(), HIGHEST)
+    def judge(self, hood: Neighborhood) -> float:
+        if self.graph.used == 1:
+            return 1.0 if hood.copies else AWAY_FROM_THE_ONLY_LOCATION
+        reach, events = self.graph.lists.reach_sum(hood)
+        return min(self.graph.lists.mean_over(hood, self) * (reach / events), HIGHEST)

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from streamlof.compiled import kernel, step
+from streamlof.compiled import inlined_step, kernel, step
 from streamlof.detectors.kernels.arrays import extended
 from streamlof.detectors.kernels.graph import Graph
+from streamlof.detectors.kernels.lists import Neighborhood
 from streamlof.detectors.kernels.lof import GraphModel
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
@@ -83,8 +84,7 @@ class OutlierProbability(GraphModel):
 
     @step
     def update_deviation(self, location: int) -> None:
-        self.graph.recall(location)
-        self.deviations[location] = self.deviation()
+        self.deviations[location] = self.deviation(self.graph.recall(location))
 
     @step
     def catch_up(self, window: Window) -> None:
@@ -96,21 +96,21 @@ class OutlierProbability(GraphModel):
                 self.squares[location] = 0.0
                 events = self.graph.lists.nodes[location].events
                 if events:
-                    self.graph.recall(location)
-                    self.squares[location] = events * self.plof(self.deviations[location]) ** 2
+                    plof = self.plof(self.graph.recall(location), self.deviations[location])
+                    self.squares[location] = events * plof * plof
             total += self.squares[location]
         self.normaliser = self.extent * math.sqrt(total / window.count)
 
     @step
-    def deviation(self) -> float:
-        """The root mean square distance within the probe's neighbourhood."""
-        graph, nearest = self.graph, self.graph.probe.nearest
-        if graph.size == 0:
+    def deviation(self, hood: Neighborhood) -> float:
+        """The root mean square distance, taken in units of the largest so as not to overflow."""
+        size = len(hood.locations)
+        if size == 0:
             return 0.0
-        total, events, unit = 0.0, graph.copies, nearest.distances[graph.size - 1]
-        for place in range(graph.size):
-            there = graph.lists.nodes[nearest.locations[place]].events
-            total += there * (nearest.distances[place] / unit) ** 2
+        total, events, unit = 0.0, hood.copies, hood.distances[size - 1]
+        for place in range(size):
+            there = self.graph.lists.nodes[hood.locations[place]].events
+            total += there * (hood.distances[place] / unit) ** 2
             events += there
         return unit * math.sqrt(total / events)
 
@@ -118,14 +118,14 @@ class OutlierProbability(GraphModel):
     def measure(self, location: int) -> float:
         return self.deviations[location]
 
-    @step
-    def plof(self, deviation: float) -> float:
+    @inlined_step
+    def plof(self, hood: Neighborhood, deviation: float) -> float:
         if deviation == 0:
             return 0.0
-        plof = deviation / self.graph.mean_over_neighbors(self) - 1
+        plof = deviation / self.graph.lists.mean_over(hood, self) - 1
         return min(plof, HIGHEST_PLOF) if abs(plof) > ROUNDING else 0.0
 
     @step
-    def judge(self) -> float:
-        plof = self.plof(self.deviation())
+    def judge(self, hood: Neighborhood) -> float:
+        plof = self.plof(hood, self.deviation(hood))
         return math.erf(plof / (self.normaliser * math.sqrt(2))) if plof > 0 else 0.0
