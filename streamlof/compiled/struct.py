@@ -1,14 +1,16 @@
 """Objects whose fields Python and kernels share, passed between them as one pointer."""
 
+import array
 import functools
 import inspect
+import struct
 from typing import Any, ClassVar, Self, get_origin
 
 import numpy as np
 
 from streamlof.compiled.struct_type import WORDS_PER_ARRAY, StructType, struct_type
 
-_SCALAR_FORMATS = {bool: "q", int: "q", float: "d"}
+_SCALAR_FORMATS = {bool: "?", int: "q", float: "d"}
 
 
 class Struct:
@@ -22,6 +24,7 @@ class Struct:
     """
 
     address: int
+    _words: array.array
     scratch: ClassVar[tuple[str, ...]] = ()
     _offsets: ClassVar[dict[str, int]] = {}
     _size: ClassVar[int] = 0
@@ -37,23 +40,24 @@ class Struct:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        words = np.zeros(cls._size, np.int64)
-        vars(self).update(_q=words.data, _d=words.view(np.float64).data, address=_address(words))
+        words = array.array("q", bytes(8 * cls._size))
+        vars(self).update(_words=words, address=words.buffer_info()[0])
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
-        words, offset = vars(self)["_q"], self._offsets[name]
-        array = None
-        if isinstance(value, Struct):
-            words[offset] = value.address
-        elif isinstance(value, np.ndarray):
-            array = value = np.require(value, requirements=["C", "A"])
+        if isinstance(value, np.ndarray):
+            value = np.ascontiguousarray(value)
+            self._point_at(name, value)
+        elif isinstance(value, Struct):
+            self._words[self._offsets[name]] = value.address
         elif isinstance(value, tuple):
-            array = vars(self)[f"_{name}"] = np.array([item.address for item in value])
-        if array is not None:
-            for index, word in enumerate((_address(array), *array.shape), offset):
-                words[index] = word
+            addresses = vars(self)[f"_{name}"] = np.array([item.address for item in value])
+            self._point_at(name, addresses)
         super().__setattr__(name, value)
+
+    def _point_at(self, name: str, items: np.ndarray) -> None:
+        for index, word in enumerate((items.ctypes.data, *items.shape), self._offsets[name]):
+            self._words[index] = word
 
     def __index__(self) -> int:
         return self.address
@@ -87,19 +91,15 @@ class _Scalar:
     """A number that lives in the struct's words, where kernels see it."""
 
     def __init__(self, offset: int, kind: type) -> None:
-        self.offset = offset
+        self.start = 8 * offset
         self.kind = kind
-        self.words = "_" + _SCALAR_FORMATS[kind]
+        self.format = struct.Struct(_SCALAR_FORMATS[kind])
 
-    def __get__(self, struct: Struct | None, owner: type) -> Any:
-        return self if struct is None else self.kind(vars(struct)[self.words][self.offset])
+    def __get__(self, instance: Struct | None, owner: type) -> Any:
+        return self if instance is None else self.format.unpack_from(instance._words, self.start)[0]
 
-    def __set__(self, struct: Struct, value: Any) -> None:
-        vars(struct)[self.words][self.offset] = self.kind(value)
-
-
-def _address(array: np.ndarray) -> int:
-    return array.ctypes.data
+    def __set__(self, instance: Struct, value: Any) -> None:
+        self.format.pack_into(instance._words, self.start, self.kind(value))
 
 
 def _fork(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Which column of the window each named feature has."""
 
+import functools
 import re
 from collections.abc import Hashable
 
@@ -51,6 +52,7 @@ class Columns:
         return True
 
 
+@functools.lru_cache(maxsize=4096, typed=True)
 def _natural_order(name: Hashable) -> tuple:
     """Sorted, so that key order never matters; and f2 before f10, as an array would have them."""
     parts = re.split(r"(\d{1,18})", str(name))

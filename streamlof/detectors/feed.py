@@ -17,8 +17,8 @@ from streamlof.detectors.inputs import Event, Rows, Time
 from streamlof.detectors.kernels.engine import CHECK, FIND, LEARN, NEED_TIMES, SCORE, Batch, Engine
 from streamlof.storable import storable
 
-SMALL_BATCH = 16  # rows that are copied into the standing batch, rather than given a new one
 ROWS_PER_THREAD = 1000  # fewer are scored before a thread has started
+_BATCH_TYPE = numba.typeof(Batch(np.zeros((0, 0)), np.zeros(0, np.uint32), *np.zeros((2, 0))))
 
 
 @storable("feed")
@@ -37,9 +37,9 @@ class Feed:
         self.columns: Columns = state["columns"]
         self.lock = threading.RLock()
         self.timed = self.engine.window.span < math.inf
-        self.names: tuple | None = None  # those that `batch` is set up for
+        self.names: tuple | None = None  # the last batch's features, and their columns
         self.offered: dict[Hashable, int] = {}
-        self.batch = _small_batch(0)
+        self.places = np.zeros(0, np.uint32)
 
     def one(self, x: Event, t: Time, mode: int) -> float:
         if type(x) is not dict or self.time_field is not None:
@@ -63,23 +63,20 @@ class Feed:
         count = len(values)
         if count == 0:
             return np.zeros(0)
-        times = None
         if self.timed and mode in NEED_TIMES:
             times = inputs.all_seconds(time_column if t is None else t, count)
+        else:
+            times = np.zeros(count)
         with self.lock:
             if names != self.names:
                 self._address(names)
-            if count > SMALL_BATCH:
-                batch = Batch(values, np.zeros(count) if times is None else times)
-                batch.columns = self.batch.columns
-                with self.engine.learning(count if mode == LEARN else 0):
-                    self._drive(batch, count, mode)
-                return batch.scores
-            self.batch.rows[:count, : len(names)] = values
-            if times is not None:
-                self.batch.times[:count] = times
-            self._drive(self.batch, count, mode)
-            return self.batch.scores[:count].copy()
+            batch = Batch(values, self.places, times, np.empty(count))
+            if mode == LEARN:
+                with self.engine.learning(count):
+                    self._drive(names, batch, mode)
+            else:
+                self._drive(names, batch, mode)
+        return batch.scores
 
     def forget(self, x: Event) -> None:
         with self.lock:
@@ -99,7 +96,7 @@ class Feed:
 
     @functools.cached_property
     def run(self) -> Callable[..., int]:
-        return self._compile(Engine.run, numba.typeof(self.batch), *[numba.int64] * 3)
+        return self._compile(Engine.run, _BATCH_TYPE, *[numba.int64] * 3)
 
     @functools.cached_property
     def run_dict(self) -> Callable[..., tuple[float, int]]:
@@ -110,38 +107,38 @@ class Feed:
         return kernel.compile((numba.typeof(self.engine), *types))
 
     def _address(self, names: tuple) -> None:
-        """Set the standing batch up for these features."""
-        columns, offered = self.columns.look_up(names, self.engine)
-        if len(names) > len(self.batch.columns) or len(self.batch.columns) > len(self.engine.event):
-            self.batch = _small_batch(len(self.engine.event))
-        self.batch.columns[: len(names)] = columns
-        self.batch.width = len(names)
-        self.names, self.offered = names, offered
+        columns, self.offered = self.columns.look_up(names, self.engine)
+        self.names, self.places = names, np.array(columns, np.uint32)
 
-    def _drive(self, batch: Batch, count: int, mode: int) -> None:
+    def _drive(self, names: tuple, batch: Batch, mode: int) -> None:
         """Run a batch through the engine, seeing to its needs on the way."""
-        names = self.names or ()
-        done = self._start(batch, count, mode)
+        done = (
+            self._start_with_new_columns(batch, mode) if self.offered else self._start(batch, mode)
+        )
         if done == 0:
-            Rows(names, batch.rows[:count, : batch.width]).check()
+            Rows(names, batch.rows).check()
         while done < 0:
             self._maintain(names)
             if self.names is None:
-                self.names = names
-                batch.columns[: batch.width] = self.columns.look_up(names, self.engine)[0]
-            done = self.run(self.engine, batch, ~done, count, mode)
+                self._address(names)
+                batch = batch._replace(columns=self.places)
+            done = self.run(self.engine, batch, ~done, len(batch.rows), mode)
 
-    def _start(self, batch: Batch, count: int, mode: int) -> int:
+    def _start(self, batch: Batch, mode: int) -> int:
+        count = len(batch.rows)
+        if mode == SCORE and count >= 2 * ROWS_PER_THREAD:
+            return self._score_on_threads(batch, count)
+        return self.run(self.engine.address, batch, 0, count, mode)
+
+    def _start_with_new_columns(self, batch: Batch, mode: int) -> int:
         """New features keep their columns only if the batch is valid and is learned."""
         window, index = self.engine.window, self.columns.index
-        if self.offered and mode & LEARN and self.run(self.engine, batch, 0, count, CHECK):
+        if mode & LEARN and self._start(batch, CHECK):
             index.update(self.offered)
             self.offered = {}
         window.width = len(index) + len(self.offered)
         try:
-            if mode == SCORE and count >= 2 * ROWS_PER_THREAD:
-                return self._score_on_threads(batch, count)
-            return self.run(self.engine, batch, 0, count, mode)
+            return self._start(batch, mode)
         finally:
             window.width = len(index)
 
@@ -154,7 +151,7 @@ class Feed:
 
     def _score_on_threads(self, batch: Batch, count: int) -> int:
         """Threads that find the same lrd stale write the same value, so they need no lock."""
-        if not self.run(self.engine, batch, 0, count, CHECK):
+        if not self._start(batch, CHECK):
             return 0
         threads = min(count // ROWS_PER_THREAD, numba.config.NUMBA_NUM_THREADS)
         ends = np.linspace(0, count, threads + 1).astype(int).tolist()
@@ -164,7 +161,3 @@ class Feed:
 
         with concurrent.futures.ThreadPoolExecutor(threads) as pool:
             return max(pool.map(score, ends, ends[1:]))
-
-
-def _small_batch(width: int) -> Batch:
-    return Batch(np.zeros((SMALL_BATCH, width)), np.zeros(SMALL_BATCH))

@@ -1,5 +1,6 @@
 """One key's rows as a detector's named inputs, with context when there is a time."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ class Context:
     def inputs_of(self, name: Any, kind: str) -> list[Any]:
         if kind != "number":
             return [f"{name} (rarity)"] if kind in FEATURE_KINDS else []
-        return [name, f"{name} (change)", f"{name} (time of day)"] if self.timed else [name]
+        views = ("change", "time of day") if self.timed else ()
+        return [name, *(sys.intern(f"{name} ({view})") for view in views)]
 
     def is_counter(self, column: int) -> bool:
         return bool(is_counter(self.histories.view(np.recarray)[column]))

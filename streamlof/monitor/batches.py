@@ -16,6 +16,7 @@ from streamlof.monitor.scoring import is_compiled
 from streamlof.sources.table import Column, Table
 
 CHUNK = 16_384  # events; bounds the working memory, and the evicted models that wait to be scored
+TABLE_CELLS = 1 << 21  # the same for a table, whose events are far smaller
 THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL
 MAX_THREADS = 8
 
@@ -73,7 +74,7 @@ def chunks(events: Any) -> Iterator[Sequence[Event]]:
     if not isinstance(events, Sequence | Iterator):
         events = _as_table(events)
     if isinstance(events, Table):
-        size = min(CHUNK, CHUNK * 64 // max(len(events.columns), 1) + 1)
+        size = TABLE_CELLS // max(len(events.columns), 1) + 1
         return (events[start : start + size] for start in range(0, len(events), size))
     remaining = iter(events)
     return iter(lambda: list(itertools.islice(remaining, CHUNK)), [])

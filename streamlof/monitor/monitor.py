@@ -11,7 +11,7 @@ import numpy as np
 from streamlof.detectors import HybridDetector
 from streamlof.features.events import BadEvent, Event, flatten
 from streamlof.features.kinds import Schema
-from streamlof.monitor.batches import Batch, Run, chunks, matrix, places_by_key, score_runs
+from streamlof.monitor.batches import CHUNK, Batch, Run, chunks, matrix, places_by_key, score_runs
 from streamlof.monitor.kernels.severity import VERDICT
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.model import Model, Recipe
@@ -188,7 +188,7 @@ class Monitor:
                 return
             piece = events[start : start + step]
             yield piece, self._encode_events(piece)
-            start, step = start + step, step * 32
+            start, step = start + step, min(step * 32, CHUNK)
 
     def _encode_events(self, events: Sequence[Event]) -> Batch:
         batch = Batch()

@@ -12,7 +12,6 @@ from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block, InputError
 from streamlof.sources.dates import AS_WRITTEN, AmbiguousDates, evident_order
 from streamlof.sources.fields import resolve, values_by_route
 from streamlof.sources.files import (
-    CHUNK_BYTES,
     PARQUET_MAGIC,
     STDIN,
     OpenFile,
@@ -27,6 +26,7 @@ from streamlof.sources.parser import HEAD_LINES, Parser
 from streamlof.sources.schema import Hints, Schema
 
 PathLike = str | os.PathLike
+BLOCK_BYTES = 4 << 20  # enough for each of many keys to have a long run
 HOPELESS_BAD_ROWS = 10_000
 HOPELESS_BYTES = 64 * MAX_LINE_LENGTH
 
@@ -117,7 +117,7 @@ class Reader:
         return self._read_lines(name, file)
 
     def _read_lines(self, name: str, file: OpenFile) -> Iterator[Block]:
-        data = file.content.read(CHUNK_BYTES)
+        data = file.content.read(BLOCK_BYTES)
         parser = Parser(self.schema, name, detect_encoding(data))
         unproductive = 0
         while True:
@@ -130,7 +130,7 @@ class Reader:
             if unproductive > HOPELESS_BYTES and len(parser.splitter.unfinished) > MAX_LINE_LENGTH:
                 line = parser.splitter.count + 1
                 raise InputError(f"line {line} is longer than {MAX_LINE_LENGTH:,} characters")
-            data = file.content.read(CHUNK_BYTES)
+            data = file.content.read(BLOCK_BYTES)
 
     def _read_parquet(self, name: str, file: OpenFile) -> Iterator[Block]:
         from streamlof.sources.formats.parquet import read_parquet

@@ -6,13 +6,16 @@ import numpy as np
 
 from streamlof.compiled.lanes import CACHE_LINE
 
+ALIGNED_FROM = 16_384  # bytes
+
 
 def zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
+    """Zeros. Many of them start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * dtype.itemsize
+    if size < ALIGNED_FROM:
+        return np.zeros(shape, dtype)
     memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 def extended(array: np.ndarray, length: int) -> np.ndarray:

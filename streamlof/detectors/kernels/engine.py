@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,29 +21,21 @@ CHECK, SCORE, LEARN, FIND = 0, 1, 2, 4
 NEED_TIMES = frozenset({CHECK, LEARN, SCORE | LEARN})
 
 
-class Batch(Struct):
+class Batch(NamedTuple):
     """Events on their way into an engine, and their scores on the way out."""
 
     rows: np.ndarray  # [event, feature]
-    width: int  # the features in use
     columns: np.ndarray  # [feature]: its column in the window
     times: np.ndarray  # [event]
     scores: np.ndarray  # [event]
 
-    def __init__(self, rows: np.ndarray, times: np.ndarray) -> None:
-        self.rows = rows
-        self.width = rows.shape[1]
-        self.columns = np.zeros(self.width, np.uint32)
-        self.times = times
-        self.scores = np.zeros(len(rows))
 
-    @step
-    def is_valid(self, count: int) -> bool:
-        too_large = False
-        for index in range(count):
-            for feature in range(self.width):
-                too_large |= abs(self.rows[index, feature]) > LARGEST
-        return not too_large
+@step
+def is_valid(rows: np.ndarray) -> bool:
+    too_large = False
+    for value in rows.flat:
+        too_large |= abs(value) > LARGEST
+    return not too_large
 
 
 @storable("engine")
@@ -117,13 +109,13 @@ class Engine(Struct):
         Once the engine needs room or a review, it stops and returns the complement (~) of that.
         With an invalid value anywhere in the batch, it does nothing and returns 0.
         """
-        if start == 0 and not batch.is_valid(end):
+        if start == 0 and not is_valid(batch.rows[:end]):
             return 0
         if mode & LEARN and not self.is_ready():  # the last call was interrupted
             return ~start
         for index in range(start, end if mode != CHECK else 0):
             self.clear_event()
-            for feature in range(batch.width):
+            for feature in range(len(batch.columns)):
                 self.put(batch.columns[feature], batch.rows[index, feature])
             batch.scores[index] = self.take(batch.times[index], mode, mode != SCORE)
             if mode & LEARN and not self.is_ready():

@@ -16,6 +16,7 @@ class Forest(Struct):
     """
 
     sample_size: int
+    thinning: int  # a young window gives samples of at most its rows over this
     grower: Grower
     depth: int
     columns: np.ndarray  # [node]
@@ -27,7 +28,8 @@ class Forest(Struct):
     nodes: np.ndarray  # [tree]: where a walk has got to
     scratch = ("nodes",)
 
-    def __init__(self, n_trees: int, sample_size: int, seed: int | None) -> None:
+    def __init__(self, n_trees: int, sample_size: int, seed: int | None, thinning: int = 1) -> None:
+        self.thinning = thinning
         self.sample_size = sample_size
         self.grower = Grower(seed)
         self.grower.reserve(0, 0, 0)
@@ -40,7 +42,7 @@ class Forest(Struct):
     def make_room(self, window: Window) -> None:
         if len(self.grower.drawn) == len(window.ring):
             return
-        sample_size = min(self.sample_size, len(window.ring), window.size)
+        sample_size = min(self.sample_size, len(window.ring) // self.thinning, window.size)
         while 1 << self.depth < sample_size:
             self.depth += 1
             self.columns = np.concatenate([self.columns, np.zeros_like(self.columns)])

@@ -43,7 +43,7 @@ class Hybrid(Struct):
     scratch = ("weights", "event", "width", "distance")
 
     def __init__(self, seed: int | None) -> None:
-        self.forest = Forest(50, 128, seed)
+        self.forest = Forest(50, 128, seed, thinning=4)  # which keeps a monitor's small keys small
         self.recent = Recent()
         self.yardstick = Yardstick()
         self.distances = np.zeros(0)
@@ -56,7 +56,7 @@ class Hybrid(Struct):
     def review(self, window: Window) -> None:
         if window.count < FIRST_MEASURED:
             return
-        self.yardstick.measure(window.events(RECENT))
+        self.yardstick.measure(window, RECENT)
         self.width = 0
         if self.recorded:
             ordered = np.sort(self.distances[: self.recorded])

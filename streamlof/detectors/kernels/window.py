@@ -4,6 +4,7 @@ import numpy as np
 
 from streamlof.compiled import Struct, step
 from streamlof.detectors.kernels.arrays import counted_on, extended, with_columns
+from streamlof.detectors.kernels.selection import select
 from streamlof.storable import storable
 
 
@@ -52,9 +53,9 @@ class Window(Struct):
         """The rows in use, oldest first."""
         return np.concatenate([self.ring[self.head :], self.ring[: self.head]])[: self.count]
 
-    def events(self, newest: int = 0) -> np.ndarray:
-        """A copy of the events, or of the newest so many, with NaN for what is unknown."""
-        rows = self.rows()[-newest:]
+    def events(self) -> np.ndarray:
+        """A copy of the events, oldest first, with NaN for what is unknown."""
+        rows = self.rows()
         events = self.values.take(rows, axis=0)
         events[self.unknown.take(rows, axis=0)] = np.nan
         return events[:, : self.width]
@@ -126,46 +127,26 @@ class Window(Struct):
         return -1
 
     @step
-    def median(self, column: int) -> float:
-        """The median of a column's known values, or 0 if it has none."""
+    def pile_up(self, column: int, first: int) -> int:
+        """Put a column's known values from a position on in `pile`, and return how many."""
         pile, known = self.pile, 0
-        for position in range(self.count):
+        for position in range(first, self.count):
             row = self.row(position)
             pile[known] = self.values[row, column]
             known += not self.unknown[row, column]
-        if known == 0:
+        return known
+
+    @step
+    def median(self, column: int) -> float:
+        """The median of a column's known values, or 0 if it has none."""
+        values = self.pile[: self.pile_up(column, 0)]
+        if len(values) == 0:
             return 0.0
-        upper = select(pile, known, known // 2)
-        if known % 2:
+        half = len(values) // 2
+        upper = select(values, half)
+        if len(values) % 2:
             return upper
-        lower = pile[0]
-        for index in range(known // 2):
-            lower = max(lower, pile[index])
+        lower = values[0]
+        for index in range(half):
+            lower = max(lower, values[index])
         return (lower + upper) / 2
-
-
-@step
-def select(values: np.ndarray, count: int, rank: int) -> float:
-    """The value of a rank among the first `count`; those of lower rank are moved before it."""
-    start, end = 0, count
-    while True:
-        pivot = values[(start + end) // 2]
-        equal = partition(values, start, end, pivot, False)
-        if rank < equal:
-            end = equal
-            continue
-        start = partition(values, equal, end, pivot, True)
-        if rank < start:
-            return pivot
-
-
-@step
-def partition(values: np.ndarray, start: int, end: int, pivot: float, inclusive: bool) -> int:
-    """Move the values below the pivot to the front, without a branch to mispredict."""
-    boundary = start
-    for index in range(start, end):
-        value = values[index]
-        values[index] = values[boundary]
-        values[boundary] = value
-        boundary += (value <= pivot) if inclusive else (value < pivot)
-    return boundary

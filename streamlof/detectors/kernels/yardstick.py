@@ -4,7 +4,10 @@ import math
 
 import numpy as np
 
-from streamlof.compiled import Struct, step
+from streamlof.compiled import Struct, kernel, step
+from streamlof.detectors.kernels.arrays import extended
+from streamlof.detectors.kernels.selection import select
+from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
 
 CLIPPED = 0.9  # deviations beyond this quantile count as it, so that no outlier blinds a feature
@@ -33,27 +36,38 @@ class Yardstick(Struct):
         self.rare = np.zeros(0, np.bool_)
 
     def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
-        for name in ("medians", "weights", "edges", "rare"):
-            setattr(self, name, np.pad(getattr(self, name)[kept], (0, capacity - len(kept))))
+        self.medians = extended(self.medians[kept], capacity)
+        self.weights = extended(self.weights[kept], capacity)
+        self.edges = extended(self.edges[kept], capacity)
+        self.rare = extended(self.rare[kept], capacity)
 
-    def measure(self, events: np.ndarray) -> None:
-        """Take everything afresh from some events, leaving out NaN."""
-        ordered = np.sort(np.ascontiguousarray(events.T))
-        features, width = np.arange(len(ordered)), len(ordered)
-        medians = np.nan_to_num(ordered[features, (ordered == ordered).sum(axis=1) // 2])
-        deviations = np.sort(np.fmax(np.abs(ordered - medians[:, None]), 0))
-        changes = np.count_nonzero(deviations, axis=1)
-        clips, edges = (
-            deviations[features, -changes + (quantile * np.maximum(changes - 1, 0)).astype(int)]
-            for quantile in (CLIPPED, EDGE)
-        )
-        totals = np.minimum(deviations, clips[:, None]).sum(axis=1)
-        self.medians[:width] = medians
-        self.weights[:width] = changes / np.where(changes, totals, np.inf)
-        self.edges[:width] = 1 / np.where(changes, edges, np.inf)
-        self.few = RARE * len(events)
-        self.rare[:width] = changes < self.few
-        self.rare_changes = changes[changes < self.few].sum()
+    @kernel
+    def measure(self, window: Window, newest: int) -> None:
+        """Take everything afresh from the known values of the window's newest events."""
+        first = max(window.count - newest, 0)
+        self.few, self.rare_changes = RARE * (window.count - first), 0
+        for column in range(window.width):
+            changes = self.measure_column(column, window.pile[: window.pile_up(column, first)])
+            self.rare[column] = changes < self.few
+            self.rare_changes += changes if changes < self.few else 0
+
+    @step
+    def measure_column(self, column: int, values: np.ndarray) -> int:
+        """Return how many values differ from the median. They are overwritten."""
+        median = select(values, len(values) // 2) if len(values) else 0.0
+        changes = 0
+        for index in range(len(values)):
+            values[changes] = deviation = abs(values[index] - median)
+            changes += deviation > 0
+        self.medians[column], self.weights[column], self.edges[column] = median, 0.0, 0.0
+        if changes:
+            clipped, edge = int(CLIPPED * (changes - 1)), int(EDGE * (changes - 1))
+            total = select(values[:changes], clipped) * (changes - clipped)
+            for index in range(clipped):
+                total += values[index]
+            self.weights[column] = changes / total
+            self.edges[column] = 1 / select(values[clipped:changes], edge - clipped)
+        return changes
 
     @step
     def notice(self, event: np.ndarray) -> None:
