@@ -1,24 +1,22 @@
 """Feeding events with named features to an engine."""
 
 import concurrent.futures
-import functools
 import math
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numba
 import numpy as np
 
-from streamlof.compiled.dicts import python_dict
 from streamlof.detectors import explanation, inputs
 from streamlof.detectors.columns import Columns
+from streamlof.detectors.entry_points import entry_points
 from streamlof.detectors.inputs import Event, Rows, Time
 from streamlof.detectors.kernels.engine import CHECK, FIND, LEARN, NEED_TIMES, SCORE, Batch, Engine
 from streamlof.storable import storable
 
 ROWS_PER_THREAD = 1000  # fewer are scored before a thread has started
-_BATCH_TYPE = numba.typeof(Batch(np.zeros((0, 0)), np.zeros(0, np.uint32), *np.zeros((2, 0))))
 
 
 @storable("feed")
@@ -35,6 +33,7 @@ class Feed:
         self.engine: Engine = state["engine"]
         self.time_field: Hashable = state["time_field"]
         self.columns: Columns = state["columns"]
+        self.code = entry_points(self.engine._numba_type_)
         self.lock = threading.RLock()
         self.timed = self.engine.window.span < math.inf
         self.names: tuple | None = None  # the last batch's features, and their columns
@@ -49,7 +48,7 @@ class Feed:
         t = inputs.seconds(t) if self.timed and mode in NEED_TIMES else 0.0
         self.lock.acquire()  # `with` would cost a tenth of the call
         try:
-            score, done = self.run_dict(self.engine.address, x, self.columns.index, t, mode)
+            score, done = self.code.run_dict(self.engine.address, x, self.columns.index, t, mode)
             if done == 0:  # a new key or a bad value
                 return self.many(inputs.as_row(x), t, mode).item()
             if done < 0:
@@ -94,18 +93,6 @@ class Feed:
         window = np.pad(window, ((0, 0), (0, len(names) - len(stored))))
         return explanation.shares(names, explanation.departures(event, window))
 
-    @functools.cached_property
-    def run(self) -> Callable[..., int]:
-        return self._compile(Engine.run, _BATCH_TYPE, *[numba.int64] * 3)
-
-    @functools.cached_property
-    def run_dict(self) -> Callable[..., tuple[float, int]]:
-        return self._compile(Engine.run_dict, python_dict, python_dict, numba.float64, numba.int64)
-
-    def _compile(self, kernel: Any, *types: Any) -> Callable:
-        """The machine code itself, which spares each call the dispatch by type."""
-        return kernel.compile((numba.typeof(self.engine), *types))
-
     def _address(self, names: tuple) -> None:
         columns, self.offered = self.columns.look_up(names, self.engine)
         self.names, self.places = names, np.array(columns, np.uint32)
@@ -122,13 +109,13 @@ class Feed:
             if self.names is None:
                 self._address(names)
                 batch = batch._replace(columns=self.places)
-            done = self.run(self.engine, batch, ~done, len(batch.rows), mode)
+            done = self.code.run(self.engine, batch, ~done, len(batch.rows), mode)
 
     def _start(self, batch: Batch, mode: int) -> int:
         count = len(batch.rows)
         if mode == SCORE and count >= 2 * ROWS_PER_THREAD:
             return self._score_on_threads(batch, count)
-        return self.run(self.engine.address, batch, 0, count, mode)
+        return self.code.run(self.engine.address, batch, 0, count, mode)
 
     def _start_with_new_columns(self, batch: Batch, mode: int) -> int:
         """New features keep their columns only if the batch is valid and is learned."""
@@ -157,7 +144,7 @@ class Feed:
         ends = np.linspace(0, count, threads + 1).astype(int).tolist()
 
         def score(start: int, end: int) -> int:
-            return self.run(self.engine.fork(), batch, start, end, SCORE)
+            return self.code.run(self.engine.fork(), batch, start, end, SCORE)
 
         with concurrent.futures.ThreadPoolExecutor(threads) as pool:
             return max(pool.map(score, ends, ends[1:]))

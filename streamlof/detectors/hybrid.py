@@ -7,7 +7,6 @@ from streamlof.detectors import parameters
 from streamlof.detectors.feed import Feed
 from streamlof.detectors.kernels.engine import Engine
 from streamlof.detectors.kernels.hybrid import Hybrid
-from streamlof.detectors.kernels.recent import RECENT
 from streamlof.detectors.kernels.window import Window
 from streamlof.detectors.windowed import WindowedDetector
 from streamlof.storable import storable
@@ -59,5 +58,4 @@ class HybridDetector(WindowedDetector):
         self.time_field = time_field
 
         window = Window(*parameters.window(window_size, window_time, time_field, least=WARM_UP))
-        engine = Engine(window, Hybrid(parameters.seed(seed)), WARM_UP, longest_run=RECENT // 2)
-        self._feed = Feed(engine, time_field)
+        self._feed = Feed(Engine(window, Hybrid(parameters.seed(seed)), WARM_UP), time_field)

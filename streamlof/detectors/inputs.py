@@ -123,11 +123,15 @@ def _numeric_rows(X: Any) -> Rows | None:
     """A matrix or a pandas frame that holds nothing but numbers, taken whole."""
     if isinstance(X, np.ndarray) and X.ndim == 2:
         names, values = tuple(range(X.shape[1])), X
-    elif isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ())) and X.columns.is_unique:
+    elif _is_pandas(X) and X.columns.is_unique:
         names, values = tuple(X.columns.tolist()), X.to_numpy()
     else:
         return None
     return Rows(names, np.ascontiguousarray(values, float)) if values.dtype.kind in "biuf" else None
+
+
+def _is_pandas(X: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
 def _columns(X: Any) -> dict[Hashable, np.ndarray]:

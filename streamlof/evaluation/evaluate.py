@@ -10,7 +10,7 @@ from streamlof.evaluation.ranges import RangeLabels
 from streamlof.evaluation.replay import Replay
 from streamlof.evaluation.summary import Summary
 from streamlof.monitor import Monitor
-from streamlof.monitor.batches import chunks
+from streamlof.monitor.tables import chunks
 from streamlof.sources import Block, InputError, Reader, read
 
 

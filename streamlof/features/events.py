@@ -11,7 +11,7 @@ MAX_DEPTH = 64
 MAX_FIELDS = 4_096
 MAX_MAGNITUDE = 1e100
 
-_SCALARS = frozenset({float, int, str, bool, type(None)})
+SCALARS = frozenset({float, int, str, bool, type(None)})
 _NUMPY = (np.generic, np.ndarray)
 _LISTS = (list, tuple)
 _NESTED = (dict, *_LISTS, Mapping)
@@ -28,7 +28,7 @@ def flatten(event: Event) -> Event:
     {'http.status': 200, 'load.0': 0.5, 'load.1': 0.7}
     """
     if type(event) is dict:
-        if len(event) <= MAX_FIELDS and _SCALARS.issuperset(map(type, event.values())):
+        if len(event) <= MAX_FIELDS and SCALARS.issuperset(map(type, event.values())):
             return event
     elif not isinstance(event, Mapping):
         raise BadEvent(f"an event is a mapping of fields, not {type(event).__name__}")
@@ -43,7 +43,7 @@ def _gather(fields: Iterable[tuple[Any, Any]], flat: dict[Any, Any], depth: int)
     for name, value in fields:
         if isinstance(value, _NUMPY):
             value = (value.astype("M8[us]") if value.dtype.kind == "M" else value).tolist()
-        if type(value) not in _SCALARS and isinstance(value, _NESTED):
+        if type(value) not in SCALARS and isinstance(value, _NESTED):
             parts = enumerate(value) if isinstance(value, _LISTS) else value.items()
             _gather(((f"{name}.{part}", inner) for part, inner in parts), flat, depth + 1)
             continue

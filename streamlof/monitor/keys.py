@@ -8,6 +8,7 @@ from streamlof.monitor.model import Model
 from streamlof.storable import storable
 
 MAX_KEY_CHARACTERS = 1_000
+COLUMNAR_RUN = 4  # events of one key, from which they are encoded faster together
 
 
 def as_key(value: Any, field: str) -> str | int | float:
@@ -44,6 +45,12 @@ class Keys:
             idlest, _ = self.models.popitem(last=False)
             self.memory -= self.footprints.pop(idlest)
             self.evicted += 1
+
+    def suit_columns(self, events: int) -> bool:
+        """Whether so many events give each key a run, and the latest key has no categories."""
+        latest = next(reversed(self.models.values()), None)
+        has_categories = latest is not None and bool(latest.encoder.rarities)
+        return events >= COLUMNAR_RUN * (len(self.models) + 3) and not has_categories
 
     def has_room(self, events: dict[Any, int]) -> bool:
         """Whether known keys can learn this many more events each without an eviction."""

@@ -57,8 +57,9 @@ class Model:
         encoder = self.encoder
         inputs = len(encoder.numbers) * (VIEWS if self.context.timed else 1) + len(encoder.rarities)
         counted_values = len(encoder.rarities) * min(events, MAX_VALUES)
-        window = min(2 * events, _STORED_EVENTS) * (64 + 12 * inputs)  # storage grows by doubling
-        return 70_000 + 2_500 * inputs + 200 * len(encoder.kinds) + 150 * counted_values + window
+        rows = min(max(2 * events, 16), _STORED_EVENTS)  # storage grows by doubling
+        window = rows * (24 + 9 * inputs) + min(rows, 512) * (240 + 8 * inputs)
+        return 18_000 + 900 * inputs + 200 * len(encoder.kinds) + 150 * counted_values + window
 
     def score(
         self, values: np.ndarray, times: np.ndarray, recipe: Recipe

@@ -11,12 +11,13 @@ import numpy as np
 from streamlof.detectors import HybridDetector
 from streamlof.features.events import BadEvent, Event, flatten
 from streamlof.features.kinds import Schema
-from streamlof.monitor.batches import CHUNK, Batch, Run, chunks, matrix, places_by_key, score_runs
+from streamlof.monitor.batches import Batch, Run, score_runs
 from streamlof.monitor.kernels.severity import VERDICT
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.model import Model, Recipe
 from streamlof.monitor.results import Alert, Counts, Result, Results
 from streamlof.monitor.scoring import seeded
+from streamlof.monitor.tables import CHUNK, chunks, matrix, places_by_key, transposed
 from streamlof.sources.table import Table, as_list
 from streamlof.sources.times import parse_time, parse_times
 from streamlof.storable import storable
@@ -180,10 +181,13 @@ class Monitor:
         return key, time, model, values
 
     def _batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
-        """Encode a table by columns, once its first rows have shown what its fields are."""
-        start, step = 0, 1 if isinstance(events, Table) else len(events)
+        """Encode by columns where possible, once the first rows have shown what the fields are."""
+        table = None
+        if self._keys.suit_columns(len(events)):
+            table = events if isinstance(events, Table) else transposed(events, self.key, self.time)
+        start, step = 0, 1 if table else CHUNK
         while start < len(events):
-            if isinstance(events, Table) and (batch := self._encode_columns(events[start:])):
+            if table and (batch := self._encode_columns(table[start:])):
                 yield events[start:], batch
                 return
             piece = events[start : start + step]

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -94,7 +95,8 @@ class Reader:
         return resolve(name, [".".join(route) for route in values_by_route(self._first)])
 
     def __iter__(self) -> Iterator[Block]:
-        return chain(self._first, self._rest)
+        """A pipe is not read ahead, since a thread that waits on it could not be stopped."""
+        return chain(self._first, self._rest if self.size is None else _read_ahead(self._rest))
 
     def _read_all(self, paths: list[str]) -> Iterator[Block]:
         events = 0
@@ -142,6 +144,15 @@ class Reader:
                     head = Block(name, block.events[:HEAD_LINES])
                     self.schema.learn(values_by_route([head]), Hints())
                 yield self.schema.convert(block)
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Read the next block on another thread while this one is being scored."""
+    with ThreadPoolExecutor(1) as thread:
+        upcoming = thread.submit(next, blocks, None)
+        while (block := upcoming.result()) is not None:
+            upcoming = thread.submit(next, blocks, None)
+            yield block
 
 
 def _total_size(paths: list[str]) -> int | None:

@@ -32,13 +32,12 @@ class Bag(Struct):
         for member in self.members:
             member.make_room(window)
 
-    def review(self, window: Window) -> None:
+    def review(self, window: Window) -> int:
         if not self.drawn:
             self.drawn = True
             self.draw_subsets(window.width)
-        for member in self.members:
-            member.review(window)
         self.width = window.width
+        return min(member.review(window) for member in self.members)
 
     def draw_subsets(self, width: int) -> None:
         """As in the paper, each member has from half the features to all but one."""

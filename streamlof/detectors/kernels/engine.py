@@ -50,20 +50,16 @@ class Engine(Struct):
     window: Window
     model: Any
     warm_up: int  # with fewer events in the window, scores are 0
-    longest_run: int  # of events between reviews
     until_review: int
     muted: bool  # the model is told nothing
     event: np.ndarray  # [column]
     unknown: np.ndarray  # [column]
     scratch = ("muted", "event", "unknown")
 
-    def __init__(
-        self, window: Window, model: Struct, warm_up: int, longest_run: int = 2**31
-    ) -> None:
+    def __init__(self, window: Window, model: Struct, warm_up: int) -> None:
         self.window = window
         self.model = model
         self.warm_up = warm_up
-        self.longest_run = longest_run
         self.until_review = 1
         self.keep_columns(np.zeros(0, int), 0)
         self.make_room()
@@ -73,9 +69,8 @@ class Engine(Struct):
         self.model.make_room(self.window)
 
     def review(self) -> None:
-        """Let the model look over the window; it is due again when half of that is new."""
-        self.model.review(self.window)
-        self.until_review = min(max(self.window.count // 2, 1), self.longest_run)
+        """Let the model look over the window, and say after how many events it wants to again."""
+        self.until_review = max(self.model.review(self.window), 1)
 
     @contextlib.contextmanager
     def learning(self, count: int) -> Iterator[None]:

@@ -50,8 +50,8 @@ class Forest(Struct):
             self.lengths = np.repeat(self.lengths, 2)
         self.grower.reserve(sample_size, self.depth, len(window.ring))
 
-    def review(self, window: Window) -> None:
-        pass
+    def review(self, window: Window) -> int:
+        return window.count
 
     def columns_in_use(self) -> np.ndarray:
         return self.columns[self.splits < np.inf]

@@ -53,9 +53,12 @@ class Hybrid(Struct):
         self.forest.make_room(window)
         self.recent.make_room(window)
 
-    def review(self, window: Window) -> None:
-        if window.count < FIRST_MEASURED:
-            return
+    def review(self, window: Window) -> int:
+        if window.count >= FIRST_MEASURED:
+            self.measure(window)
+        return min(window.count, RECENT) // 2
+
+    def measure(self, window: Window) -> None:
         self.yardstick.measure(window, RECENT)
         self.width = 0
         if self.recorded:

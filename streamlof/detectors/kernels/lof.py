@@ -23,14 +23,15 @@ class GraphModel(Struct):
     def make_room(self, window: Window) -> None:
         self.graph.make_room(window)
 
-    def review(self, window: Window) -> None:
+    def review(self, window: Window) -> int:
         if self.graph.needs_rebuild(window):
             self.rebuild(window)
+        return window.count if self.follows_from_window else window.count // 2
 
     @property
     def follows_from_window(self) -> bool:
         """Scales depend on when they were taken, too."""
-        return not self.graph.space.scales.active
+        return not self.graph.space.is_scaled()
 
     def rebuild(self, window: Window) -> None:
         self.graph.rebuild(window)

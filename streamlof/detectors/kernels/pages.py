@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamlof.compiled import Struct, step
-from streamlof.compiled.lanes import LANES, count_bits, load, spread
+from streamlof.compiled.lanes import LANES, count_bits, larger, load, spread, store
 from streamlof.detectors.kernels.arrays import counted_on, extended, with_columns
 from streamlof.storable import storable
 
@@ -32,8 +32,8 @@ class Pages(Struct):
     spare: np.ndarray  # from `used` on, the free pages
     used: int
     turn: int
-    centres: np.ndarray
-    scratch = ("centres",)
+    notes: np.ndarray  # [slot of a page]
+    scratch = ("notes",)
 
     def __init__(self) -> None:
         self.pages = np.zeros(1, PAGE)
@@ -43,7 +43,7 @@ class Pages(Struct):
         self.slots = np.zeros(0, np.uint32)
         self.spare = np.zeros(1, np.uint32)
         self.used = 1
-        self.centres = np.zeros(SLOTS)
+        self.notes = np.zeros(SLOTS)
 
     def clear(self) -> None:
         self.pages[:] = 0
@@ -222,22 +222,29 @@ class Pages(Struct):
     @step
     def nearest_box(self, page: int, point: np.ndarray, weights: np.ndarray, among: int) -> int:
         """Of the boxes whose bits are set, the nearest, or -1. Their centres settle overlaps."""
-        nearest, least = -1, np.inf
-        for box in range(page * SLOTS, page * SLOTS + self.pages[page].size):
-            cost = 0.0
+        size, costs = self.pages[page].size, self.notes
+        for index in range(0, size, LANES):
+            strip = (page * SLOTS + index) // LANES
+            lows, highs, cost = self.cells[strip], self.cells[strip + BOXES // LANES], spread(0.0)
             for column in range(self.width):
-                below = self.get(box, column) - point[column]
-                above = point[column] - self.get(box + BOXES, column)
-                gap = (max(below, above, 0.0) + abs(below - above) / 32) * weights[column]
-                cost += gap * gap
-            if not cost > least and among >> box % SLOTS & 1:
-                nearest, least = box, cost
+                below = load(lows, column * LANES) - spread(point[column])
+                above = spread(point[column]) - load(highs, column * LANES)
+                gap = larger(larger(below, above), spread(0.0)) + abs(below - above) * spread(
+                    1 / 32
+                )
+                gap = gap * spread(weights[column])
+                cost = cost + gap * gap
+            store(costs, index, cost)
+        nearest, least = -1, np.inf
+        for index in range(size):
+            if not costs[index] > least and among >> index & 1:
+                nearest, least = page * SLOTS + index, costs[index]
         return nearest
 
     @step
     def split(self, page: int, weights: np.ndarray) -> None:
         """Move the upper half of a page, along the column that varies most, to a new sibling."""
-        size, centres = self.pages[page].size, self.centres
+        size, centres = self.pages[page].size, self.notes
         widest, most = 0, -1.0
         for column in range(self.width):
             variation = self.centre(page, column) * weights[column]
@@ -263,11 +270,11 @@ class Pages(Struct):
         size, upper, mean = self.pages[page].size, self.upper(page), 0.0
         for index in range(size):
             slot = page * SLOTS + index
-            self.centres[index] = self.get(slot, column) + self.get(slot + upper, column)
-            mean += self.centres[index] / size
+            self.notes[index] = self.get(slot, column) + self.get(slot + upper, column)
+            mean += self.notes[index] / size
         deviation = 0.0
         for index in range(size):
-            deviation += abs(self.centres[index] - mean)
+            deviation += abs(self.notes[index] - mean)
         return deviation
 
     @step

@@ -56,6 +56,9 @@ class VectorSpace(Struct):
     def make_room(self, locations: int) -> None:
         self.pages.make_room(locations)
 
+    def is_scaled(self) -> bool:
+        return self.scales.active
+
     def clear(self) -> None:
         self.pages.clear()
 

@@ -29,6 +29,9 @@ class TableSpace(Struct):
             self.query = extended(self.query, locations)
             self.horizons = np.append(self.horizons, np.full(new, ABSENT))
 
+    def is_scaled(self) -> bool:
+        return False
+
     def review(self, window: Window) -> bool:
         return False
 
