@@ -9,7 +9,7 @@ import numpy as np
 from river import base
 
 from streamlof.detectors.inputs import Event, Rows, Time
-from streamlof.detectors.kernels.engine import LEARN, SCORE
+from streamlof.detectors.kernels.batch import LEARN, SCORE
 
 
 class Detector(base.AnomalyDetector):

@@ -9,7 +9,7 @@ from streamlof.detectors import explanation, parameters
 from streamlof.detectors.base import Detector
 from streamlof.detectors.forest import WindowedIsolationForest
 from streamlof.detectors.inputs import Event, Time
-from streamlof.detectors.kernels.engine import CHECK, LEARN, SCORE
+from streamlof.detectors.kernels.batch import CHECK, LEARN, SCORE
 from streamlof.detectors.lof import IncrementalLOF
 from streamlof.detectors.unified import MOST_SCORES, UnifiedScore
 from streamlof.storable import storable

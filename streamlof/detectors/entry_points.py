@@ -8,7 +8,8 @@ import numba
 import numpy as np
 
 from streamlof.compiled.dicts import python_dict
-from streamlof.detectors.kernels.engine import Batch, Engine
+from streamlof.detectors.kernels.batch import Batch
+from streamlof.detectors.kernels.engine import Engine
 
 _BATCH = numba.typeof(Batch(np.zeros((0, 0)), np.zeros(0, np.uint32), np.zeros(0), np.zeros(0)))
 _ARGUMENTS = {

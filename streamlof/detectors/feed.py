@@ -13,7 +13,8 @@ from streamlof.detectors import explanation, inputs
 from streamlof.detectors.columns import Columns
 from streamlof.detectors.entry_points import entry_points
 from streamlof.detectors.inputs import Event, Rows, Time
-from streamlof.detectors.kernels.engine import CHECK, FIND, LEARN, NEED_TIMES, SCORE, Batch, Engine
+from streamlof.detectors.kernels.batch import CHECK, FIND, LEARN, NEED_TIMES, SCORE, Batch
+from streamlof.detectors.kernels.engine import Engine
 from streamlof.storable import storable
 
 ROWS_PER_THREAD = 1000  # fewer are scored before a thread has started
@@ -99,9 +100,8 @@ class Feed:
 
     def _drive(self, names: tuple, batch: Batch, mode: int) -> None:
         """Run a batch through the engine, seeing to its needs on the way."""
-        done = (
-            self._start_with_new_columns(batch, mode) if self.offered else self._start(batch, mode)
-        )
+        start = self._start_with_new_columns if self.offered else self._start
+        done = start(batch, mode)
         if done == 0:
             Rows(names, batch.rows).check()
         while done < 0:

@@ -10,7 +10,7 @@ import numpy as np
 from streamlof.detectors import explanation, inputs
 from streamlof.detectors.base import Detector
 from streamlof.detectors.inputs import Event, Time
-from streamlof.detectors.kernels.engine import CHECK, LARGEST, LEARN
+from streamlof.detectors.kernels.batch import CHECK, LARGEST, LEARN
 
 REMEMBERED = 256  # events, for explanations
 

@@ -10,7 +10,8 @@ import numpy as np
 from streamlof.detectors import explanation, inputs
 from streamlof.detectors.feed import Feed
 from streamlof.detectors.inputs import Event, Time
-from streamlof.detectors.kernels.engine import LARGEST, LEARN, SCORE, SMALLEST, Engine
+from streamlof.detectors.kernels.batch import LARGEST, LEARN, SCORE, SMALLEST
+from streamlof.detectors.kernels.engine import Engine
 
 MOST_LOCATIONS = 10_000  # the table of their distances takes 800 MB
 

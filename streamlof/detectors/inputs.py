@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamlof.detectors.kernels.engine import LARGEST
+from streamlof.detectors.kernels.batch import LARGEST
 
 Event = Any  # a dict of numbers, or anything that a distance function takes
 Time = float | datetime.datetime | None
@@ -123,6 +123,8 @@ def _numeric_rows(X: Any) -> Rows | None:
     """A matrix or a pandas frame that holds nothing but numbers, taken whole."""
     if isinstance(X, np.ndarray) and X.ndim == 2:
         names, values = tuple(range(X.shape[1])), X
+        if isinstance(X, np.ma.MaskedArray):
+            values = np.array(X.tolist(), float).reshape(X.shape)  # masked is None, then NaN
     elif _is_pandas(X) and X.columns.is_unique:
         names, values = tuple(X.columns.tolist()), X.to_numpy()
     else:

@@ -9,7 +9,7 @@ from streamlof.detectors import parameters
 from streamlof.detectors.base import Detector
 from streamlof.detectors.foreign import Foreign, adapt
 from streamlof.detectors.inputs import Event, Time
-from streamlof.detectors.kernels.engine import LEARN, SCORE
+from streamlof.detectors.kernels.batch import LEARN, SCORE
 from streamlof.detectors.kernels.unifier import Unifier
 from streamlof.detectors.lof import IncrementalLOF
 from streamlof.storable import storable

@@ -12,7 +12,8 @@ from streamlof.detectors.base import Detector
 from streamlof.detectors.feed import Feed
 from streamlof.detectors.function_feed import MOST_LOCATIONS, FunctionFeed
 from streamlof.detectors.inputs import Event, Time
-from streamlof.detectors.kernels.engine import LEARN, SCORE, Engine
+from streamlof.detectors.kernels.batch import LEARN, SCORE
+from streamlof.detectors.kernels.engine import Engine
 from streamlof.detectors.kernels.graph import Graph
 from streamlof.detectors.kernels.metric import METRICS
 from streamlof.detectors.kernels.space import VectorSpace

@@ -186,6 +186,12 @@ def test_an_unknown_value_is_the_median(make, count):
     assert model.score_one({"a": None, "b": 2.5}) == model.score_one({"a": median, "b": 2.5})
 
 
+def test_a_masked_value_is_unknown(make):
+    masked = np.ma.masked_greater(ROWS, 2)
+    expected = make().score_learn_many(masked.filled(np.nan))
+    assert make().score_learn_many(masked).tolist() == expected.tolist()
+
+
 def test_booleans_and_numpy_scalars_are_numbers(make):
     model = make()
     loop(model, EVENTS)

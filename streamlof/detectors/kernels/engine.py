@@ -2,40 +2,26 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from streamlof.compiled import Struct, kernel, kernel_with_gil, step
 from streamlof.compiled.dicts import END, UNREADABLE, next_number
+from streamlof.detectors.kernels.batch import (
+    CHECK,
+    FIND,
+    LARGEST,
+    LEARN,
+    SCORE,
+    SMALLEST,
+    Batch,
+    is_valid,
+)
 from streamlof.detectors.kernels.window import Window
 from streamlof.storable import storable
 
-# Between these magnitudes, squares of differences neither overflow nor vanish.
-LARGEST = 1e150
-SMALLEST = 1e-130
-
-LARGE_BATCH = 20_000
-
-CHECK, SCORE, LEARN, FIND = 0, 1, 2, 4
-NEED_TIMES = frozenset({CHECK, LEARN, SCORE | LEARN})
-
-
-class Batch(NamedTuple):
-    """Events on their way into an engine, and their scores on the way out."""
-
-    rows: np.ndarray  # [event, feature]
-    columns: np.ndarray  # [feature]: its column in the window
-    times: np.ndarray  # [event]
-    scores: np.ndarray  # [event]
-
-
-@step
-def is_valid(rows: np.ndarray) -> bool:
-    too_large = False
-    for value in rows.flat:
-        too_large |= abs(value) > LARGEST
-    return not too_large
+LARGE_BATCH = 20_000  # events
 
 
 @storable("engine")

@@ -36,7 +36,7 @@ class Graph(Struct):
     scratch = ("touched", "n_touched", "surveyed")
 
     def __init__(self, space: Struct, k: int, copies_count: bool) -> None:
-        depth = k + max(k // 2, 3) + 1  # with these spares, about one deletion in three searches
+        depth = k + max(k // 2, 3) + 1  # spares, so that a deletion seldom forces a search
         self.space = space
         self.lists = NeighborLists(k, copies_count, depth)
         self.probe = Probe(depth)

@@ -47,7 +47,7 @@ class Probe(Struct):
     """
 
     depth: int  # how many of the nearest locations are wanted, ties apart
-    twin: int  # the location at distance 0, or NONE; it is in none of the lists
+    twin: int  # the location at distance 0, or NONE; it is not among the nearest
     nearest: Sightings  # every location within the horizon, nearest first
     reverse: Sightings
     offered: Sightings

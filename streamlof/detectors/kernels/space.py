@@ -6,7 +6,7 @@ import numpy as np
 
 from streamlof.compiled import Struct, step
 from streamlof.compiled.lanes import LANES, larger, least, load, lowest_bit, smaller, spread, store
-from streamlof.detectors.kernels.engine import LARGEST
+from streamlof.detectors.kernels.batch import LARGEST
 from streamlof.detectors.kernels.metric import (
     COSINE,
     KEY_SLACK,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamlof.compiled import Struct, kernel, step
-from streamlof.detectors.kernels.engine import LARGEST
+from streamlof.detectors.kernels.batch import LARGEST
 from streamlof.storable import storable
 
 WARM_UP = 10
