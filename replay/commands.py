@@ -63,9 +63,9 @@ def print_start_up(folder: Path) -> None:
 def print_throughput(folder: Path, long: bool) -> None:
     keyed = logs.write_lines(folder / "keyed.jsonl", logs.json_lines(MILLION, keys=100))
     table = logs.write_numbers(folder / "numbers.csv", MILLION)
-    subprocess.run(
-        [*COMMAND, "replay", table, *FOREST], check=True, capture_output=True
-    )  # compiles
+    for detector in ("hybrid", "iforest", "lof"):  # so that no timed run compiles
+        command = [*COMMAND, "replay", folder / "tiny.csv", "--detector", detector]
+        subprocess.run(command, check=True, capture_output=True)
     print_header("Command", "Events", "Cores", "Seconds", "Events a second", "Peak MB")
     report("`replay`, CSV, forest", MILLION, "replay", table, *FOREST)
     report(
@@ -79,9 +79,15 @@ def print_throughput(folder: Path, long: bool) -> None:
     path = logs.write_lines(folder / "access.log", logs.access_lines(MILLION // 2))
     report("`replay`, access log, hybrid", MILLION // 2, "replay", path)
     pandas.read_json(keyed, lines=True).to_csv(folder / "keyed.csv", index=False)
-    for name, path in (("CSV", folder / "keyed.csv"), ("JSON Lines", keyed)):
+    for name, *arguments in (
+        ("CSV, hybrid", folder / "keyed.csv"),
+        ("CSV, LOF", folder / "keyed.csv", "--detector", "lof"),
+        ("JSON Lines, hybrid", keyed),
+    ):
         for cores in (1, 2):
-            report(f"`replay`, {name}, 100 keys", MILLION, "replay", path, *KEYED, cores=cores)
+            report(
+                f"`replay`, 100 keys, {name}", MILLION, "replay", *arguments, *KEYED, cores=cores
+            )
     outputs = ["--checkpoint", folder / "state", "--alerts", folder / "alerts"]
     report("`monitor`, 100 keys, checkpoints", MILLION, "monitor", keyed, *KEYED, *outputs)
     path = logs.write_lines(folder / "small.jsonl", logs.json_lines(300_000, keys=10_000))

@@ -75,6 +75,30 @@ def dsalmon_lof(window: int, k: int) -> Stream:
     return SWLOF(window=window + 1, k=k).fit_predict
 
 
+def dsalmon_half_space_trees() -> Stream:
+    from dSalmon.outlier import HSTrees
+
+    return HSTrees(window=256, n_estimators=100, max_depth=8, n_jobs=1).fit_predict
+
+
+def aberrant_lof(window: int, k: int) -> Any:
+    from aberrant.model.distance import LocalOutlierFactor
+
+    return LocalOutlierFactor(k, window)
+
+
+def pysad_forest(window: np.ndarray) -> Callable[[np.ndarray], float]:
+    from pysad.models import IForestASD
+
+    return IForestASD(window, window_size=len(window)).fit_score_partial
+
+
+def rcf3_online_forest(width: int) -> Callable[[list[float]], float]:
+    from rcf3 import OnlineIForest
+
+    return OnlineIForest(width, num_trees=100, seed=0).update_and_score
+
+
 def river_lof(window: int, k: int) -> Any:
     from river import anomaly, neighbors
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from replay import peers
 from replay.streams import as_dicts, mixture
 from replay.tables import print_header, print_row
-from replay.timing import in_blocks, microseconds_each, seconds
+from replay.timing import in_blocks, in_turns, microseconds_each, seconds
 from streamlof import HybridDetector, IncrementalLOF, WindowedIsolationForest
 
 LOF_SHAPES = [(1000, 8, 10), (10_000, 8, 20), (1000, 32, 20)]  # window, features, k
@@ -48,11 +48,18 @@ def dsalmon_lof(window: int, width: int, k: int) -> float:
     return microseconds_each(peers.dsalmon_lof(window, k), rows, window)
 
 
-def river_lof(window: int, width: int, k: int) -> float:
-    model, events = peers.river_lof(window, k), as_dicts(mixture(window + 200, width))
+def slow_lof(make: Callable[[int, int], Any], window: int, width: int, k: int) -> float:
+    model, events = make(window, k), as_dicts(mixture(window + 100, width))
     for x in events[:window]:
         model.learn_one(x)
     return microseconds_each(peers.one_by_one(model), events[window:])
+
+
+def refitted_lof(window: int, width: int, k: int) -> float:
+    rows = mixture(window + 100, width)
+    model = peers.Refitted(functools.partial(peers.fit_scikit_learn_lof, k=k), window, 1)
+    model.seen = [rows[:window]]
+    return microseconds_each(model, rows[window:])
 
 
 def lof_races() -> Iterator[Race]:
@@ -60,7 +67,9 @@ def lof_races() -> Iterator[Race]:
         job, ours = "LOF {}/{}/{}, dicts".format(*shape), lof_with_dicts(*shape)
         yield Race(job, ours, "dSalmon", functools.partial(dsalmon_lof, *shape))
         if shape == LOF_SHAPES[0]:
-            yield Race(job, ours, "river", functools.partial(river_lof, *shape))
+            yield Race(job, ours, "scikit-learn", functools.partial(refitted_lof, *shape))
+            for peer, make in (("river", peers.river_lof), ("aberrant", peers.aberrant_lof)):
+                yield Race(job, ours, peer, functools.partial(slow_lof, make, *shape))
 
 
 def forest_races() -> Iterator[Race]:
@@ -72,10 +81,28 @@ def forest_races() -> Iterator[Race]:
     def coniferest(size: int) -> float:
         return blocks(peers.Refitted(peers.fit_coniferest, FOREST_WINDOW, FOREST_WINDOW), size)
 
+    def singly(step: Callable[[Any], float], items: Any, warm_up: int) -> float:
+        return microseconds_each(lambda part: [*map(step, part)], items, warm_up)
+
+    def rcf3() -> float:
+        return singly(peers.rcf3_online_forest(8), rows.tolist(), 2 * FOREST_WINDOW)
+
+    def pysad() -> float:
+        return singly(peers.pysad_forest(rows[:FOREST_WINDOW]), rows[-105:], 5)
+
     ours = with_dicts(WindowedIsolationForest(seed=0), FOREST_WINDOW, 8)
     yield Race("Forest, dicts", ours, "coniferest", lambda: coniferest(1))
-    ours = blocks(WindowedIsolationForest(seed=0).score_learn_many, 256)
-    yield Race("Forest, blocks of 256", ours, "coniferest", lambda: coniferest(256))
+    yield Race(
+        "Forest, dicts", ours, "dSalmon", lambda: blocks(peers.dsalmon_half_space_trees(), 1)
+    )
+    yield Race("Forest, dicts", ours, "rcf3", rcf3)
+    yield Race("Forest, dicts", ours, "pysad", pysad)
+    job, ours = (
+        "Forest, blocks of 256",
+        blocks(WindowedIsolationForest(seed=0).score_learn_many, 256),
+    )
+    yield Race(job, ours, "coniferest", lambda: coniferest(256))
+    yield Race(job, ours, "dSalmon", lambda: blocks(peers.dsalmon_half_space_trees(), 256))
     ours = with_dicts(HybridDetector(seed=0), FOREST_WINDOW, 8)
     trees = peers.river_half_space_trees
     yield Race("Hybrid, dicts", ours, "river", lambda: with_dicts(trees(), 250, 8, 5000))
@@ -143,40 +170,52 @@ def print_floors() -> None:
 def print_growth() -> None:
     print_header("LOF features", "µs, window 10,000", "µs, window 100,000", "Ratio")
     for width in (1, 2, 4):
-        small, large = (lof_with_dicts(window, width, 20) for window in (10_000, 100_000))
+        runs = []
+        for window in (10_000, 100_000):
+            model, rows = IncrementalLOF(20, window), mixture(2 * window + 50_000, width)
+            model.score_learn_many(rows[: 2 * window])
+            runs.append((peers.one_by_one(model), as_dicts(rows[2 * window :])))
+        small, large = in_turns(*runs)
         print_row([width, small, large, large / small])
 
 
+def latencies(model: Any, events: list[dict]) -> np.ndarray:
+    stamps = np.zeros(len(events))
+    gc.collect()
+    for index, x in enumerate(events):
+        stamps[index] = time.perf_counter()
+        model.score_one(x)
+        model.learn_one(x)
+    return np.diff(stamps[5000:]) * 1e6
+
+
 def print_latencies() -> None:
-    print_header("Latency with dicts", "Median µs", "p99.9 µs", "Ratio")
+    """Identical runs do the same work for an event, so its median leaves out the host's pauses."""
+    print_header("Latency with dicts", "Median µs", "p99.9 µs", "Ratio", "p99.9 µs in one run")
     events = as_dicts(mixture(205_000, 8))
     for model in (IncrementalLOF(), WindowedIsolationForest(seed=0), HybridDetector(seed=0)):
-        stamps = np.zeros(len(events))
-        gc.collect()
-        for index, x in enumerate(events):
-            stamps[index] = time.perf_counter()
-            model.score_one(x)
-            model.learn_one(x)
-        median, tail = np.quantile(np.diff(stamps[5000:]) * 1e6, [0.5, 0.999])
-        print_row([model, median, tail, tail / median])
+        runs = [latencies(model.clone(), events) for _ in range(3)]
+        median, tail = np.quantile(np.median(runs, axis=0), [0.5, 0.999])
+        print_row([model, median, tail, tail / median, np.quantile(runs[0], 0.999)])
 
 
 def print_cores() -> None:
+    def score(model: Any, threads: int, rows: np.ndarray) -> None:
+        numba.config.NUMBA_NUM_THREADS = threads
+        model.score_many(rows)
+
     print_header("score_many", "µs, one thread", "µs, two threads", "Ratio")
-    rows = mixture(1_000_000, 8)
+    rows = mixture(2_000_000, 8)
     for model in (IncrementalLOF(), WindowedIsolationForest(seed=0)):
         model.learn_many(rows[:10_000])
-        times = []
-        for threads in (1, 2):
-            numba.config.NUMBA_NUM_THREADS = threads
-            times.append(microseconds_each(model.score_many, rows))
-        print_row([model, *times, times[0] / times[1]])
+        one, two = in_turns(*((functools.partial(score, model, n), rows) for n in (1, 2)))
+        print_row([model, one, two, one / two])
 
 
 def plot(ratios: dict[str, float], path: str) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    figure = Figure(figsize=(8, 4.8), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(list(ratios), list(ratios.values()), log=True, color="#3b6fb6")
     axes.bar_label(

@@ -20,9 +20,17 @@ def microseconds_each(run: Callable[[Any], object], events: Any, warm_up: int = 
     """Per event, after `warm_up` events that are not timed."""
     if warm_up:
         run(events[:warm_up])
-    size = (len(events) - warm_up) // RUNS
-    parts = (events[warm_up + turn * size :][:size] for turn in range(RUNS))
-    return statistics.median(seconds(run, part) for part in parts) / size * 1e6
+    return in_turns((run, events[warm_up:]))[0]
+
+
+def in_turns(*contenders: tuple[Callable[[Any], object], Any]) -> list[float]:
+    """Microseconds per event for each (run, events). They alternate, to share any slow spell."""
+    times: list[list[float]] = [[] for _ in contenders]
+    for turn in range(RUNS):
+        for (run, events), own in zip(contenders, times, strict=True):
+            size = len(events) // RUNS
+            own.append(seconds(run, events[turn * size :][:size]) / size * 1e6)
+    return list(map(statistics.median, times))
 
 
 def in_blocks(run: Callable[[Any], object], size: int) -> Callable[[Any], object]:
