@@ -72,6 +72,11 @@ class _Cache(caching.FunctionCache):
         stamp = self._cache_file._source_stamp, _digest_of_steps(), numba.config.BOUNDSCHECK
         self._cache_file._source_stamp = stamp
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Two processes that save at once can leave one's code under the other's signature."""
+        code = super().load_overload(sig, target_context)
+        return code if code is not None and code.signature.args == tuple(sig) else None
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the cache, not the run
             super().save_overload(sig, data)
