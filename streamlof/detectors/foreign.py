@@ -15,9 +15,13 @@ from streamlof.detectors.kernels.batch import CHECK, LARGEST, LEARN
 REMEMBERED = 256  # events, for explanations
 
 
+def is_ours(detector: Any) -> bool:
+    """Not `isinstance`, which river lets look through a pipeline to its last step."""
+    return issubclass(type(detector), Detector)
+
+
 def adapt(detector: Any) -> Detector:
-    # river's isinstance looks through a pipeline to its last step.
-    if issubclass(type(detector), Detector):
+    if is_ours(detector):
         return detector
     if isinstance(detector, type) or not all(
         hasattr(detector, method) for method in ("learn_one", "score_one")

@@ -15,9 +15,9 @@ from streamlof.evaluation.summary import Summary
 from streamlof.evaluation.timeline import Timeline
 from streamlof.monitor import Monitor, Results
 from streamlof.sources import BadLine, Block, InputError
+from streamlof.sources.reader import HOPELESS_BAD_ROWS
 
 KEPT_BAD_ROWS = 1000
-HOPELESS_BAD_ROWS = 10_000
 
 
 class Step(NamedTuple):

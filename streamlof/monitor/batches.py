@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from streamlof.detectors.foreign import is_ours
 from streamlof.monitor.model import Model, Recipe
-from streamlof.monitor.scoring import is_compiled
 
 THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL
 MAX_THREADS = 8
@@ -49,7 +49,7 @@ def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe) -> None:
             run.verdicts, run.blames = run.model.score(rows, times[run.places], recipe)
 
     threads = min(len(by_model), _cores(), MAX_THREADS)
-    if threads > 1 and len(times) >= THREADED_RUN * len(runs) and is_compiled(recipe.detector):
+    if threads > 1 and len(times) >= THREADED_RUN * len(runs) and is_ours(recipe.detector):
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(score, by_model.values()))
     else:

@@ -8,12 +8,8 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamlof.detectors import Detector
+from streamlof.detectors.foreign import is_ours
 from streamlof.storable import storable
-
-
-def is_compiled(detector: Any) -> bool:
-    return issubclass(type(detector), Detector)  # river lets a pipeline pass isinstance
 
 
 def seeded(detector: Any, seed: int | None) -> Any:
@@ -49,7 +45,7 @@ class Scorer:
     def score_learn(self, names: tuple, rows: np.ndarray, times: np.ndarray | None) -> np.ndarray:
         if not names:
             return np.zeros(len(rows))
-        if is_compiled(self.detector):
+        if is_ours(self.detector):
             return self.detector.score_learn_rows(names, rows, times)
         return np.array([self._score_learn_one(names, row) for row in rows.tolist()], float)
 
