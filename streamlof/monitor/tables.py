@@ -33,7 +33,8 @@ def chunks(events: Any) -> Iterator[Sequence[Event]]:
 
 def _as_table(events: Any) -> Table | Iterable[Event]:
     if isinstance(events, np.ndarray) and events.ndim == 2:
-        return Table(dict(enumerate(events.T.astype(float))))  # type: ignore[arg-type]
+        columns = np.ma.filled(events.T.astype(float), np.nan)
+        return Table(dict(enumerate(columns)))  # type: ignore[arg-type]
 
     import narwhals
 

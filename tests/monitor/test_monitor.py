@@ -261,3 +261,9 @@ def test_an_alert_is_one_json_line_with_causes_in_original_units():
 
 def test_a_cause_prints_no_control_characters():
     assert str(Cause("a\x1b[2J", "b\n\x07", "c\r", 1.0, "category")).isprintable()
+
+
+def test_a_masked_value_is_unknown():
+    masked = np.ma.masked_greater(np.random.default_rng(0).normal(size=(300, 2)), 1.5)
+    scores = [Monitor(seed=0).process_many(rows).score for rows in (masked, masked.filled(np.nan))]
+    assert scores[0].tolist() == scores[1].tolist()
