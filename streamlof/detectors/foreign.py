@@ -31,7 +31,7 @@ def adapt(detector: Any) -> Detector:
 
 
 class Foreign(Detector):
-    """Events go to the detector as they are, and times do not."""
+    """Events go to the detector as they are but for unknown values, and times do not."""
 
     def __init__(self, detector: Any) -> None:
         self.detector = detector
@@ -46,14 +46,27 @@ class Foreign(Detector):
     def _one(self, x: Event, t: Time, mode: int) -> float:
         if mode == CHECK:
             return 0.0
+        x = self._without_unknowns(x)
         score = self.detector.score_one(x)
         if mode & LEARN:
             self.detector.learn_one(x)
             self._recent.append(dict(x) if isinstance(x, dict) else {})
         return score
 
+    def _without_unknowns(self, x: Event) -> Event:
+        """One NaN poisons river's running statistics, so the previous event's value stands in."""
+        if not isinstance(x, dict) or not any(map(_is_unknown, x.values())):
+            return x
+        previous = self._recent[-1] if self._recent else {}
+        filled = {name: previous.get(name) if _is_unknown(v) else v for name, v in x.items()}
+        return {name: value for name, value in filled.items() if value is not None}
+
     def _many(self, X: Any, t: Any, mode: int) -> np.ndarray:
         return np.array([self._one(x, None, mode) for x in inputs.as_events(X)], float)
+
+
+def _is_unknown(value: Any) -> bool:
+    return value is None or (isinstance(value, numbers.Real) and value != value)
 
 
 def _numbers(x: dict) -> dict:

@@ -140,3 +140,14 @@ def test_the_ensemble_drops_repeats_and_clones_fresh():
     model.learn_many(stream("continuous", 1000))
     assert model.similarity()[0, 1] == pytest.approx(1)
     assert len(model.clone().detectors[0].window_scores()) == 0
+
+
+@pytest.mark.parametrize("unknown", [None, np.nan])
+def test_a_wrapped_river_detector_gets_the_last_known_value_for_an_unknown(unknown):
+    events = dicts(stream("continuous", 600))
+    gappy, filled = [*events], [*events]
+    gappy[300], filled[300] = events[300] | {0: unknown}, events[300] | {0: events[299][0]}
+    gappy[0], filled[0] = {0: unknown, 1: 0.5}, {1: 0.5}
+    model = UnifiedScore(preprocessing.StandardScaler() | anomaly.OneClassSVM())
+    scores = loop(model.clone(), gappy)
+    assert scores.tolist() == loop(model, filled).tolist() and scores[301:].any()
