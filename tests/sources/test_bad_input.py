@@ -37,7 +37,6 @@ def with_line(text, number, line):
         (JSON, "[" * 100_000, "not JSON"),
         (JSON, json.dumps(dict.fromkeys(range(MAX_FIELDS + 1), 1)), "more than 10,000 fields"),
     ],
-    ids=lambda value: value[:20],
 )
 def test_a_bad_row_is_skipped_and_changes_nothing_else(load, clean, line, cause, number):
     events, bad = load(with_line(clean, number, line))
@@ -86,7 +85,6 @@ def test_line_numbers_count_the_line_breaks_inside_quotes(load):
         (parquet_bytes([]), "empty"),
         (FORMS["parquet"][:-50], "Parquet"),
     ],
-    ids=lambda value: ascii(value[:20]),
 )
 def test_a_file_that_cannot_be_read_is_refused_in_one_line(load, content, cause):
     with pytest.raises(InputError, match=cause) as refusal:

@@ -53,7 +53,6 @@ def test_spellings(value):
         "01/02/2024",
         "1 May 2024 9:00 EST",
     ],
-    ids=lambda value: str(value)[:20],
 )
 def test_what_is_not_a_time(value):
     with pytest.raises(ValueError, match=r"time|day"):

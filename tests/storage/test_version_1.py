@@ -9,7 +9,7 @@ import orjson
 from streamlof import storage
 from streamlof.sources.feeds import Chunk
 
-FIXTURE = Path(__file__).with_name("fixtures") / "version-1.gz"
+FIXTURE = Path(__file__).with_name("format_1") / "mixed.gz"
 
 
 def load():
