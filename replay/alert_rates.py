@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from replay.tables import print_header, print_row
+from streamlof.events.table import Table
 from streamlof.monitor import Monitor, Results
-from streamlof.sources.table import Table
 
 Noise = Callable[[np.random.Generator, tuple[int, int]], np.ndarray]
 

@@ -1,5 +1,6 @@
 """Anomalies in event streams: exact incremental LOF and a sliding-window isolation forest."""
 
+from streamlof import sources as sources  # whose `Stream` a checkpoint holds
 from streamlof.detectors import (
     Detector,
     FeatureBagging,

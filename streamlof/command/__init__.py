@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from streamlof.compiled import CompilerDisabled
 from streamlof.sources import InputError
 from streamlof.storage import StateError
 from streamlof.text import printable
@@ -31,7 +32,7 @@ class Commands(click.Group):
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             raise click.ClickException(printable(cause)) from error
-        except (InputError, StateError) as error:
+        except (CompilerDisabled, InputError, StateError) as error:
             raise click.ClickException(printable(error)) from error
 
 

@@ -9,12 +9,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from streamlof.command.terminal import notify
 from streamlof.evaluation import Summary, wording
 from streamlof.evaluation.comparison import Comparison
 from streamlof.evaluation.incidents import Incident
 from streamlof.sources import Block, Reader
-from streamlof.text import printable
+from streamlof.text import notify, printable
 
 SHOWN_BAD_ROWS = 20
 SHOWN_CAUSES = 3

@@ -1,25 +1,22 @@
 """`streamlof monitor`: score a stream as it arrives, and write alerts."""
 
-import gc
-import os
-import signal
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from streamlof.command.live.alerts import open_alerts
-from streamlof.command.live.checkpoint import Checkpoint, State, settings_of
-from streamlof.command.live.run import Run
 from streamlof.command.options import Options, shared_options
 from streamlof.command.outputs import refuse_overwriting
-from streamlof.command.terminal import compile_notice, notify
-from streamlof.sources import InputError
-from streamlof.sources.feeds import Chunk, FileFeed, read_pipe
-from streamlof.sources.files import STDIN, display_name, naming
-from streamlof.sources.rotation import Position
+from streamlof.command.terminal import compile_notice
+from streamlof.events.table import Table
+from streamlof.monitor import Monitor
+from streamlof.runtime.checkpoint import Checkpoint, State
+from streamlof.runtime.loop import StopRequest, start, watch
+from streamlof.sources import Block, InputError
+from streamlof.sources.conventions import Conventions
+from streamlof.sources.fields import resolve
+from streamlof.sources.files import STDIN
 from streamlof.sources.stream import open_stream
+from streamlof.text import notify
 
 OUTPUT = click.Path(dir_okay=False)
 
@@ -56,86 +53,40 @@ def monitor(
         Path(file).stat()  # a mistyped name is refused before anything is written
     refuse_overwriting([file], {"--alerts": alerts, "--checkpoint": checkpoint})
     locked = Checkpoint(Path(checkpoint), checkpoint_every) if checkpoint else None
-    run = _start(file, options, alerts, locked)
+    fresh = State(
+        options=options.settings(),
+        stream=open_stream(file, **options.for_sources()),
+        monitor=None,
+        skipped=0,
+        alerts_position=None,
+    )
+
+    def new_monitor(conventions: Conventions, first: Block) -> Monitor:
+        return options.monitor(FirstFields(conventions, options, first))
+
+    run = start(file, fresh, new_monitor, alerts, locked)
     if metrics_port is not None:
-        from streamlof.command.live.metrics import serve_metrics
+        from streamlof.runtime.metrics import serve_metrics
 
         serve_metrics(run, metrics_host, metrics_port)
-    gc.freeze()  # a full collection over all that has been imported would hold up an alert
-    # A closed pipe leaves the last checkpoint in place, since later alerts were not delivered.
-    with suppress(BrokenPipeError), compile_notice():
-        for chunk in _chunks(file, run.state["stream"].position, follow):
-            run.take(chunk)
-            if stop.requested:
-                break
-        _end(run, rereadable=_is_file(file), stopped=stop.requested)
+    with compile_notice():
+        watch(run, follow, stop)
 
 
-class StopRequest:
-    """SIGINT and SIGTERM stop a run between two chunks. A second signal stops it at once."""
+class FirstFields:
+    """The fields of a stream's first lines, which is all that a live run can look names up in."""
 
-    def __init__(self) -> None:
-        self.requested = False
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._request)
+    def __init__(self, conventions: Conventions, options: Options, block: Block) -> None:
+        self.time = conventions.time
+        self.names = conventions.names
+        self.key = options.key
+        self.is_complete = isinstance(block.events, Table)
 
-    def _request(self, number: int, frame: object) -> None:
-        self.requested = True
-        signal.signal(number, signal.SIG_DFL)
-
-
-def _start(file: str, options: Options, alerts: str | None, checkpoint: Checkpoint | None) -> Run:
-    saved = checkpoint.load(options) if checkpoint else None
-    if saved and saved["monitor"]:
-        state = saved
-        notify(f"Resuming after {saved['monitor'].counts.events:,} events.")
-    else:
-        stream = open_stream(file, **options.for_sources())
-        state = State(
-            options=settings_of(options),
-            stream=stream,
-            monitor=None,
-            skipped=0,
-            alerts_position=None,
-        )
-    output = open_alerts(alerts, saved["alerts_position"] if saved else None)
-    run = Run(file, options, state, output, checkpoint)
-    if saved is None or saved["alerts_position"] != output.position:
-        run.save()  # before any alert, so that a restart knows which ones are this run's
-    return run
-
-
-def _is_file(file: str) -> bool:
-    return file != STDIN and (Path(file).is_file() or not Path(file).exists())
-
-
-def _chunks(file: str, position: Position, follow: bool) -> Iterator[Chunk]:
-    with naming(file):
-        if _is_file(file):
-            yield from FileFeed(Path(file), position, follow, notify)
-        else:
-            # A named pipe that is open for writing too does not end when a writer leaves.
-            flags = (os.O_RDWR if follow else os.O_RDONLY) | os.O_NONBLOCK
-            yield from read_pipe(0 if file == STDIN else os.open(file, flags), display_name(file))
-
-
-def _end(run: Run, rereadable: bool, stopped: bool) -> None:
-    """Score what was kept back, save, and sum up."""
-    resumable = rereadable and run.checkpoint is not None
-    if resumable and stopped:
-        run.save()
-    elif resumable and run.state["monitor"] and run.state["stream"].is_mid_line:
-        # The last line may yet grow, so the next run is to read it again.
-        run.save()
-        run.finish(cut=False)
-    else:
-        run.finish(cut=stopped)
-        run.save()
-    counts, skipped = run.counts, run.state["skipped"]
-    if skipped and not counts.events and not stopped:
-        raise InputError(f"{display_name(run.path)}: all {skipped:,} lines are bad")
-    notify(
-        f"{counts.events:,} events, {skipped:,} skipped. "
-        f"Alerts: {counts.alerts:,}, incidents: {counts.incidents:,}, keys: {counts.keys:,} "
-        f"({counts.warming_up:,} warming up, {counts.evicted:,} evicted)."
-    )
+    def resolve(self, name: str) -> str:
+        try:
+            return resolve(name, self.names)
+        except InputError as error:
+            if self.is_complete or name == self.key:
+                raise
+            notify(f"In the first lines {error}")
+            return name

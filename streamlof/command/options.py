@@ -97,6 +97,13 @@ class Options:
         settings["text"] += (label,) if label else ()
         return read(paths, **settings)
 
+    def settings(self) -> dict[str, Any]:
+        """The options in a form in which equal means interchangeable."""
+        return {
+            name: sorted(value) if isinstance(value, list | tuple) else value
+            for name, value in vars(self).items()
+        }
+
     def for_sources(self) -> dict[str, Any]:
         """The options that bear on how the input is read."""
         names = ("format", "time", "date_order", "time_unit", "decimal")
@@ -128,7 +135,7 @@ class Options:
                 falls=[reader.resolve(name) for name in self.falls],
                 **{name: value for name, value in limits.items() if value is not None},
             )
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise click.ClickException(printable(error)) from error
         _try_out(monitor.clone(), self.detector[0])
         return monitor

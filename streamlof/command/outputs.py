@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import click
 
-from streamlof.atomic import replacing
+from streamlof.storage.atomic import replacing
 from streamlof.text import printable
 
 STANDARD_STREAM = "-"

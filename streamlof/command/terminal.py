@@ -5,10 +5,8 @@ import shlex
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-import click
-
 from streamlof.compiled import on_compile
-from streamlof.text import printable
+from streamlof.text import notify
 
 
 def shell_line(words: Iterable[str]) -> str:
@@ -22,11 +20,6 @@ def shell_line(words: Iterable[str]) -> str:
 
 def _escaped(word: str) -> str:
     return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
-
-
-def notify(message: object) -> None:
-    """Say something on stderr, which leaves stdout to the results."""
-    click.echo(printable(message), err=True)
 
 
 def compile_notice() -> AbstractContextManager[object]:

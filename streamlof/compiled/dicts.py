@@ -35,14 +35,12 @@ def next_number(typing: Any, items: Any, position: Any, index: Any) -> Any:
         column = cgutils.alloca_once_value(builder, api.py_ssize_t(END))
         number = cgutils.alloca_once_value(builder, api.double(math.nan))
         key, value = api.alloca_obj(), api.alloca_obj()
-        pointers = [items, position, key, value]
-        kind = ir.FunctionType(ir.IntType(32), [pointer.type for pointer in pointers])
-        found = builder.call(
-            cgutils.get_or_insert_function(api.module, kind, "PyDict_Next"), pointers
-        )
+        found = _call(builder, "PyDict_Next", ir.IntType(32), items, position, key, value)
         with builder.if_then(cgutils.is_not_null(builder, found)):
             builder.store(api.py_ssize_t(UNREADABLE), column)
-            entry = api.dict_getitem(index, builder.load(key))
+            entry = _call(builder, "PyDict_GetItemWithError", api.pyobj, index, builder.load(key))
+            with builder.if_then(cgutils.is_null(builder, entry), likely=False):
+                api.err_clear()
             with builder.if_then(cgutils.is_not_null(builder, entry)):
                 builder.store(api.long_as_longlong(entry), column)
                 _convert(api, builder, builder.load(value), number, column)
@@ -50,6 +48,11 @@ def next_number(typing: Any, items: Any, position: Any, index: Any) -> Any:
         return context.make_tuple(builder, result, parts)
 
     return result(python_dict, types.intp, python_dict), generate
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 def _convert(api: Any, builder: Any, value: Any, number: Any, column: Any) -> None:

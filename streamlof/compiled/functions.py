@@ -1,15 +1,14 @@
 """The two kinds of compiled function: kernels, which Python calls, and the steps inside them."""
 
 import contextlib
-import functools
-import hashlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import event
 from numba.extending import register_jitable
+
+from streamlof.compiled.cache import KernelCache, sources
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,10 +18,11 @@ def kernel(function: Function, nogil: bool = True) -> Function:
 
     The kernel runs without the GIL, and divides by zero as numpy does.
     """
+    sources(function.__module__)  # read now, since the files may change before it is compiled
     dispatcher = numba.njit(function, nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)
     # numba tries the package's folder, then the user's cache folder. With neither, compile anew.
     with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _Cache(function)
+        dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
@@ -36,6 +36,7 @@ def step(function: Function, **options: bool) -> Function:
 
     A step counts no references, which would cost more than its work, so it cannot allocate.
     """
+    sources(function.__module__)
     register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     return function
 
@@ -62,28 +63,3 @@ class _FirstCompilation(event.Listener):
 
     def on_end(self, event: event.Event) -> None:
         pass
-
-
-class _Cache(caching.FunctionCache):
-    """numba's cache watches a kernel's own file; this one watches the steps' files as well."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._cache_file._source_stamp, _digest_of_steps(), numba.config.BOUNDSCHECK
-        self._cache_file._source_stamp = stamp
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Two processes that save at once can leave one's code under the other's signature."""
-        code = super().load_overload(sig, target_context)
-        return code if code is not None and code.signature.args == tuple(sig) else None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs the cache, not the run
-            super().save_overload(sig, data)
-
-
-@functools.cache
-def _digest_of_steps() -> str:
-    package = Path(__file__).parents[1]
-    files = sorted([*package.glob("compiled/*.py"), *package.glob("*/kernels/*.py")])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

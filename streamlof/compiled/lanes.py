@@ -17,6 +17,7 @@ LANES = 16
 CACHE_LINE = 64  # bytes
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_MASK = ir.VectorType(ir.IntType(1), LANES)
 _INDEX = ir.IntType(32)
 _lanes = type("LanesType", (types.Type,), {})("lanes")
 
@@ -43,6 +44,29 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
         builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=8)
 
     return types.void(array, types.int64, _lanes), generate
+
+
+@intrinsic
+def move(typing: Any, array: Any, source: Any, target: Any, count: Any) -> Any:
+    """Copy up to LANES items of any type within an array, without a branch to mispredict."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        view = context.make_array(array)(context, builder, args[0])
+        vector = ir.VectorType(view.data.type.pointee, LANES)
+        source, target = (builder.gep(view.data, [start]) for start in args[1:3])
+        bits = builder.sub(builder.shl(args[3].type(1), args[3]), args[3].type(1))
+        mask = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), _MASK)
+        items = _masked(builder, "load", vector, source, _INDEX(1), mask, vector(ir.Undefined))
+        _masked(builder, "store", ir.VoidType(), items, target, _INDEX(1), mask)
+
+    return types.void(array, types.int64, types.int64, types.int64), generate
+
+
+def _masked(builder: Any, name: str, result: ir.Type, *operands: Any) -> Any:
+    item = (result if name == "load" else operands[0].type).element
+    name = f"llvm.masked.{name}.v{LANES}{item.intrinsic_name}.p0"
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 @intrinsic
@@ -96,7 +120,7 @@ def _shuffle(builder: Any, value: Any, rest: Any, order: list[int]) -> Any:
 
 
 @_function(_lanes(types.float64))
-def spread(builder: Any, value: Any) -> Any:
+def broadcast(builder: Any, value: Any) -> Any:
     """The value in every lane."""
     return _shuffle(builder, value, _VECTOR(ir.Undefined), [0] * LANES)
 
@@ -108,17 +132,17 @@ def shift_in(builder: Any, value: Any, lanes: Any) -> Any:
 
 
 @_function(_lanes(_lanes, _lanes))
-def larger(builder: Any, a: Any, b: Any) -> Any:
+def maximum(builder: Any, a: Any, b: Any) -> Any:
     return _llvm(builder, "maxnum", _VECTOR, a, b)
 
 
 @_function(_lanes(_lanes, _lanes))
-def smaller(builder: Any, a: Any, b: Any) -> Any:
+def minimum(builder: Any, a: Any, b: Any) -> Any:
     return _llvm(builder, "minnum", _VECTOR, a, b)
 
 
 @_function(types.float64(_lanes))
-def least(builder: Any, lanes: Any) -> Any:
+def reduce_min(builder: Any, lanes: Any) -> Any:
     return _llvm(builder, "vector.reduce.fmin", _VECTOR.element, lanes)
 
 

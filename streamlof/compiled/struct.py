@@ -4,13 +4,20 @@ import array
 import functools
 import inspect
 import struct
-from typing import Any, ClassVar, Self, get_origin
+from typing import Any, ClassVar, Literal, NoReturn, Self, get_origin
 
+import numba
 import numpy as np
+from numba.mviewbuf import memoryview_get_buffer
 
+from streamlof.compiled.arrays import extended
 from streamlof.compiled.struct_type import WORDS_PER_ARRAY, StructType, struct_type
 
 _SCALAR_FORMATS = {bool: "?", int: "q", float: "d"}
+
+
+class CompilerDisabled(RuntimeError):
+    """Kernels use vector instructions and raw pointers, so they cannot be interpreted."""
 
 
 class Struct:
@@ -20,13 +27,14 @@ class Struct:
     write the numbers and the arrays' items, and call the methods marked `@step`. Unlike a
     jitclass it can be cached; unlike a named tuple it costs the same to pass whatever it holds.
 
-    Fields named in `scratch` carry nothing that matters from one call to the next.
+    `scratch` names the arrays that scoring writes to.
     """
 
     address: int
     _words: array.array
     scratch: ClassVar[tuple[str, ...]] = ()
     _offsets: ClassVar[dict[str, int]] = {}
+    _parts: ClassVar[tuple[str, ...]] = ()  # the fields that hold structs
     _size: ClassVar[int] = 0
 
     def __init_subclass__(cls) -> None:
@@ -36,9 +44,13 @@ class Struct:
                 cls._offsets[name] = cls._size
                 if kind in _SCALAR_FORMATS:
                     setattr(cls, name, _Scalar(cls._size, kind))
+                elif kind is not np.ndarray:
+                    cls._parts += (name,)
                 cls._size += 1 if kind in _SCALAR_FORMATS else WORDS_PER_ARRAY
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if numba.config.DISABLE_JIT:
+            raise CompilerDisabled("streamlof needs numba's compiler: unset NUMBA_DISABLE_JIT")
         self = super().__new__(cls)
         words = array.array("q", bytes(8 * cls._size))
         vars(self).update(_words=words, address=words.buffer_info()[0])
@@ -56,7 +68,9 @@ class Struct:
         super().__setattr__(name, value)
 
     def _point_at(self, name: str, items: np.ndarray) -> None:
-        for index, word in enumerate((items.ctypes.data, *items.shape), self._offsets[name]):
+        for index, word in enumerate(
+            (memoryview_get_buffer(items), *items.shape), self._offsets[name]
+        ):
             self._words[index] = word
 
     def __index__(self) -> int:
@@ -68,23 +82,25 @@ class Struct:
         kinds = tuple(_kind(getattr(self, name)) for name in self._offsets)
         return struct_type(cls, tuple(self._offsets.items()), kinds)
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {name: getattr(self, name) for name in self._offsets}
-        for name in self.scratch:
-            value = state.pop(name)
-            if isinstance(value, np.ndarray):
-                state[name] = (value.shape, value.dtype.str)
-        return state
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} holds pointers: copy the model that owns it")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, np.zeros(*value) if name in self.scratch else value)
-
-    def fork(self) -> Self:
-        """The same state with scratch space of its own, for another thread to read."""
-        fork = self.__new__(type(self))
-        fork.__setstate__({name: _fork(value) for name, value in self.__getstate__().items()})
-        return fork
+    def copy(self, arrays: Literal["none", "scratch", "all"] = "none") -> Self:
+        """A copy of this struct and those within it. It copies these arrays and shares the rest."""
+        copy, words = object.__new__(type(self)), self._words[:]
+        fields = vars(copy)
+        fields.update(vars(self), _words=words, address=words.buffer_info()[0])
+        for name in self._parts:
+            if type(part := fields[name]) is tuple:
+                setattr(copy, name, tuple(item.copy(arrays) for item in part))
+            else:
+                fields[name] = part = part.copy(arrays)
+                words[self._offsets[name]] = part.address
+        if arrays != "none":
+            for name in self.scratch if arrays == "scratch" else self._offsets:
+                if isinstance(items := fields.get(name), np.ndarray):
+                    setattr(copy, name, extended(items, len(items)))
+        return copy
 
 
 class _Scalar:
@@ -100,12 +116,6 @@ class _Scalar:
 
     def __set__(self, instance: Struct, value: Any) -> None:
         self.format.pack_into(instance._words, self.start, self.kind(value))
-
-
-def _fork(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_fork, value))
-    return value.fork() if isinstance(value, Struct) else value
 
 
 def _kind(value: Any) -> Any:

@@ -22,7 +22,8 @@ class StructType(types.Type):
         self.cls = cls
         self.offsets = offsets
         self.fields = fields
-        parts = ",".join(field.name for field in fields.values() if isinstance(field, StructType))
+        items = (getattr(field, "dtype", field) for field in fields.values())
+        parts = ",".join(item.name for item in items if isinstance(item, StructType))
         super().__init__(f"{cls.__name__}({parts})")
 
     @property
@@ -54,8 +55,9 @@ class _Model(models.PrimitiveModel):
 
 @unbox(StructType)
 def _unbox(struct: StructType, instance: Any, c: Any) -> NativeValue:
-    """From a struct or from its `address`, which is quicker."""
-    return NativeValue(c.builder.inttoptr(c.pyapi.number_as_ssize_t(instance), _WORD.as_pointer()))
+    """From a struct or from its `address`, which is quicker. Ctrl-C can interrupt the former."""
+    pointer = c.builder.inttoptr(c.pyapi.number_as_ssize_t(instance), _WORD.as_pointer())
+    return NativeValue(pointer, is_error=c.pyapi.c_api_error())
 
 
 @templates.infer_getattr

@@ -1,13 +1,12 @@
 """The anomaly detectors: river models that score an event against a sliding window."""
 
-from streamlof.detectors.bagging import FeatureBagging
 from streamlof.detectors.base import Detector
-from streamlof.detectors.ensemble import GreedyEnsemble
-from streamlof.detectors.forest import WindowedIsolationForest
-from streamlof.detectors.hybrid import HybridDetector
-from streamlof.detectors.lof import IncrementalLOF
-from streamlof.detectors.loop import IncrementalLoOP
-from streamlof.detectors.unified import UnifiedScore
+from streamlof.detectors.ensemble.bagging import FeatureBagging
+from streamlof.detectors.ensemble.greedy import GreedyEnsemble
+from streamlof.detectors.ensemble.unified import UnifiedScore
+from streamlof.detectors.forest.detector import WindowedIsolationForest
+from streamlof.detectors.hybrid.detector import HybridDetector
+from streamlof.detectors.lof.detector import IncrementalLOF, IncrementalLoOP
 
 __all__ = [
     "Detector",

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from streamlof.detectors.kernels.scales import centres_and_spreads
+from streamlof.detectors.index.scales import centres_and_spreads
 
 NEIGHBORS = 10
 FURTHEST = 1e100  # spreads; any departure from a constant is this far

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamlof.detectors.kernels.batch import LARGEST
+from streamlof.detectors.engine.batch import LARGEST
+from streamlof.events.table import Table, as_table, transposed
+from streamlof.events.times import duration, parse_time
 
 Event = Any  # a dict of numbers, or anything that a distance function takes
 Time = float | datetime.datetime | None
 
-_EPOCH = np.datetime64(0, "s")
 _NO_TIME = "with window_time, every event needs a time: pass t, or name a time_field"
 
 
@@ -40,6 +41,8 @@ def number(name: Hashable, value: Any, row: int | None = None) -> float:
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return math.nan
     feature = f"feature {name!r}" if row is None else f"feature {name!r} in row {row}"
+    if isinstance(value, datetime.date | datetime.timedelta):
+        raise TypeError(f"{feature} holds a time: name it as time_field, or drop it")
     if isinstance(value, str | bytes | complex | np.ndarray) or not hasattr(value, "__float__"):
         raise TypeError(f"{feature} must be a number, not {value!r:.80}")
     if abs(value) > LARGEST:
@@ -70,13 +73,11 @@ def seconds(t: Any) -> float:
         raise ValueError(_NO_TIME)
     if t != t or t in (math.inf, -math.inf):
         raise ValueError(f"a time must be finite, not {t!r}")
-    if isinstance(t, datetime.datetime):
-        return (t if t.tzinfo else t.replace(tzinfo=datetime.UTC)).timestamp()
     if isinstance(t, datetime.date | np.datetime64):
-        return float((np.datetime64(t) - _EPOCH) / np.timedelta64(1, "s"))
+        return parse_time(t)
     if not isinstance(t, numbers.Real):
         raise TypeError(f"a time must be a number of seconds or a datetime, not {t!r:.80}")
-    return float(t)
+    return duration(t) if isinstance(t, np.timedelta64) else float(t)
 
 
 def all_seconds(t: Any, count: int) -> np.ndarray:
@@ -86,8 +87,8 @@ def all_seconds(t: Any, count: int) -> np.ndarray:
     times = np.asarray(t)
     if times.shape != (count,):
         raise ValueError(f"t must have one time for each of the {count} events, not {times.size}")
-    if times.dtype.kind == "M":
-        times = (times - _EPOCH) / np.timedelta64(1, "s")
+    if times.dtype.kind in "mM":
+        times = (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
     if times.dtype.kind in "iuf" and np.isfinite(times).all():
         return times.astype(float)
     return np.array([seconds(time) for time in times.tolist()], float)
@@ -98,8 +99,9 @@ def as_rows(X: Any, time_field: Hashable = None) -> tuple[Rows, Any]:
     if not isinstance(X, Rows):
         numeric = _numeric_rows(X)
         if numeric is None:
-            columns = _columns(X)
-            return _stack(columns, len(X), time_field), columns.get(time_field)
+            columns = _table(X, time_field).columns
+            times = columns.pop(time_field, None)
+            return _stack(columns, len(X)), times
         X = numeric
     if time_field is None or time_field not in X.names:
         return X, None
@@ -113,18 +115,13 @@ def as_events(X: Any) -> list[Event]:
         return list(X)
     if isinstance(X, Rows | np.ndarray):
         return as_rows(X)[0].events()
-
-    import narwhals
-
-    return narwhals.from_native(X, eager_only=True).rows(named=True)
+    return list(_table(X, None))
 
 
 def _numeric_rows(X: Any) -> Rows | None:
     """A matrix or a pandas frame that holds nothing but numbers, taken whole."""
-    if isinstance(X, np.ndarray) and X.ndim == 2:
+    if type(X) is np.ndarray and X.ndim == 2:
         names, values = tuple(range(X.shape[1])), X
-        if isinstance(X, np.ma.MaskedArray):
-            values = np.array(X.tolist(), float).reshape(X.shape)  # masked is None, then NaN
     elif _is_pandas(X) and X.columns.is_unique:
         names, values = tuple(X.columns.tolist()), X.to_numpy()
     else:
@@ -136,36 +133,31 @@ def _is_pandas(X: Any) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
-def _columns(X: Any) -> dict[Hashable, np.ndarray]:
+def _table(X: Any, time_field: Hashable) -> Table:
     if isinstance(X, list | tuple):
         if all(isinstance(x, Mapping) for x in X):
-            names = dict.fromkeys(name for x in X for name in x)
-            return {name: np.fromiter((x.get(name, 0) for x in X), object) for name in names}
+            return transposed(X, absent=0)
         X = np.array(X, object)
-    if isinstance(X, np.ndarray):
-        if X.ndim != 2:
-            raise ValueError(f"a batch must have two dimensions (events, features), not {X.ndim}")
-        return dict(enumerate(X.T))
-
-    import narwhals
-
-    frame = narwhals.from_native(X, eager_only=True, pass_through=True)
-    if not isinstance(frame, narwhals.DataFrame):
+    if isinstance(X, np.ndarray) and X.ndim != 2:
+        raise ValueError(f"a batch must have two dimensions (events, features), not {X.ndim}")
+    if (table := as_table(X, time_field)) is None:
         raise TypeError(f"a batch must be a 2-D array or a data frame, not {type(X).__name__}")
-    return {column.name: column.to_numpy() for column in frame.iter_columns()}
+    return table
 
 
-def _stack(columns: dict[Hashable, np.ndarray], count: int, time_field: Hashable) -> Rows:
-    names = tuple(name for name in columns if name != time_field)
-    values = np.empty((len(names), count))
-    for feature, name in enumerate(names):
-        column = columns[name]
-        if column.dtype.kind in "biuf":
-            values[feature] = column
-        elif column.dtype.kind in "mM":
-            raise TypeError(f"feature {name!r} holds times: name it as time_field, or drop it")
-        else:
-            values[feature] = [
-                number(name, value, row) for row, value in enumerate(column.tolist())
-            ]
-    return Rows(names, np.ascontiguousarray(values.T))
+def _stack(columns: dict[Hashable, Any], count: int) -> Rows:
+    values = np.empty((len(columns), count))
+    for feature, (name, column) in enumerate(columns.items()):
+        if isinstance(column, list) and not {bool}.issuperset(map(type, column)):
+            column = [number(name, value, row) for row, value in enumerate(column)]
+        values[feature] = column
+    return Rows(tuple(columns), np.ascontiguousarray(values.T))
+
+
+def refuse_mixed_naming(names: tuple, unnamed: bool, learned: list) -> None:
+    """Between an array and a frame, every feature would silently be taken for a new one."""
+    if unnamed:
+        missing = next(name for name in learned if name not in names)
+        raise ValueError(f"an array lacks the model's feature {missing!r}: pass a frame")
+    if learned == list(range(len(names))) and all(isinstance(name, str) for name in names):
+        raise ValueError("the model learned from an array, whose columns have no names: pass one")

@@ -6,11 +6,15 @@ import numbers
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
+from streamlof.events.times import duration
+
 MOST_EVENTS = 2**31 - 2  # the kernels count in 32 bits
 
 
 def whole(name: str, value: Any, least: int, most: int = MOST_EVENTS) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not least <= int(value) <= most:
         bound = f"at least {least:,}" if int(value) < least else f"at most {most:,}"
@@ -41,8 +45,8 @@ def window(size: Any, time: Any, time_field: Any, least: int) -> tuple[int, floa
     """A window's bounds in events and in seconds."""
     if not isinstance(time_field, Hashable):
         raise TypeError(f"time_field must be the name of one field, not {time_field!r}")
-    if isinstance(time, datetime.timedelta):
-        time = time.total_seconds()
+    if isinstance(time, datetime.timedelta | np.timedelta64):
+        time = duration(time)
     return (
         MOST_EVENTS if size is None else whole("window_size", size, least),
         math.inf if time is None else positive("window_time", time),

@@ -9,8 +9,8 @@ from streamlof.evaluation.labels import FieldLabels, Labels
 from streamlof.evaluation.ranges import RangeLabels
 from streamlof.evaluation.replay import Replay
 from streamlof.evaluation.summary import Summary
+from streamlof.events.table import chunks
 from streamlof.monitor import Monitor
-from streamlof.monitor.tables import chunks
 from streamlof.sources import Block, InputError, Reader, read
 
 

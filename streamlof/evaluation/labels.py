@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from streamlof.events.table import Column, Event, Table
+from streamlof.events.values import is_missing
 from streamlof.monitor import Results
 from streamlof.sources import Block, InputError
-from streamlof.sources.table import Column, Event, Table
-from streamlof.sources.values import is_missing
 
 UNREADABLE, UNLABELLED, NORMAL, ANOMALY = -2, -1, 0, 1
 SPELLINGS: dict[object, int] = {

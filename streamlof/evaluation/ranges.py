@@ -10,10 +10,10 @@ import numpy as np
 import orjson
 
 from streamlof.evaluation.labels import NORMAL, Labels
+from streamlof.events.times import parse_time
 from streamlof.monitor import Results
 from streamlof.sources import InputError, read
 from streamlof.sources.fields import fold
-from streamlof.sources.times import parse_time
 
 
 class Range(NamedTuple):

@@ -9,8 +9,8 @@ from time import perf_counter
 import numpy as np
 from numba.core.event import install_timer
 
+from streamlof.events.table import Event, Table
 from streamlof.monitor import Monitor, Results
-from streamlof.sources.table import Event, Table
 
 SAMPLE_ONE_IN = 1000
 FIRST_SAMPLES = 200  # taken one in ten, so that a short stream has percentiles too

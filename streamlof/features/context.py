@@ -5,25 +5,36 @@ from typing import Any
 
 import numpy as np
 
+from streamlof.events.schema import FEATURE_KINDS
 from streamlof.features.kernels.context import HISTORY, PROFILE, expand, is_counter
-from streamlof.features.kinds import FEATURE_KINDS
-from streamlof.storable import storable
+from streamlof.storage.state import Stateful, require
 
 
-@storable("Context")
-class Context:
+class Context(Stateful):
     """Follows the columns of an `Encoder`, and names the inputs that each one gives."""
+
+    timed: bool
+    names: tuple[Any, ...]
+    histories: np.ndarray
+    profiles: np.ndarray
 
     def __init__(self, timed: bool) -> None:
         self.timed = timed
-        self.names: tuple[Any, ...] = ()
+        self.names = ()
         self.histories = np.zeros(0, HISTORY)
         self.profiles = np.zeros(0, PROFILE)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # numba recognises these very dtypes at once, and compares equal copies field by field.
-        vars(self).update(state)
-        self.histories, self.profiles = self.histories.view(HISTORY), self.profiles.view(PROFILE)
+        super().__setstate__(state)
+        self.histories = self.histories.view(HISTORY).flatten()
+        self.profiles = self.profiles.view(PROFILE).flatten()
+        widths = np.where(self.histories["is_number"] & self.timed, 3, 1)
+        fits = np.array_equal(
+            np.r_[self.histories["column"], len(self.names)], np.r_[0, widths.cumsum()]
+        )
+        require(fits and len(self.profiles) == len(widths) * self.timed, "the fields disagree")
+        require((self.profiles["visits"] >= 0).all(), "a count is negative")
 
     def add(self, columns: list[tuple[Any, str]], guessed: list[bool], late: bool) -> None:
         """Append fields. Only a field whose kind was guessed may turn out to be a counter."""

@@ -4,34 +4,43 @@ import math
 import reprlib
 from typing import Any
 
-from streamlof.features.events import MAX_FIELDS, MAX_MAGNITUDE, BadEvent, Event, is_missing
-from streamlof.features.kinds import FEATURE_KINDS, Schema, as_number
+from streamlof.events.limits import MAX_FIELDS, MAX_MAGNITUDE, BadEvent
+from streamlof.events.records import Event
+from streamlof.events.schema import FEATURE_KINDS, Schema
+from streamlof.events.values import as_number, as_text, is_missing
 from streamlof.features.rarity import Rarity
 from streamlof.features.templates import template
-from streamlof.storable import storable
+from streamlof.storage.state import Stateful, require
 
 _PLAIN_NUMBERS = frozenset({float, int, bool})
 _TRIAL_EVENTS = 3  # after this many, text in a field of numbers is a bad value
 _NUMBERS_PER_TEXT = 8  # a category that holds this many numbers for each text is a number field
 
 
-@storable("Encoder")
-class Encoder:
+class Encoder(Stateful):
     """Numbers stay as they are, categories and messages become their rarity, and missing is NaN.
 
     Columns are only ever appended. A field whose first value was misleading changes its kind and
     gets a new column.
     """
 
+    kinds: dict[Any, str]
+    columns: list[tuple[Any, str]]  # the field and kind of each
+    numbers: dict[Any, int]  # the column of each number field
+    rarities: dict[Any, tuple[int, Rarity]]
+    commonest: dict[Any, str]  # replaced on a change, so a reference is a snapshot
+    trial_ends: dict[Any, int]
+    doubts: dict[Any, int]  # for a guessed category, the numbers needed to undo it
+    count: int = 0
+
     def __init__(self) -> None:
-        self.kinds: dict[Any, str] = {}
-        self.columns: list[tuple[Any, str]] = []  # the field and kind of each
-        self.numbers: dict[Any, int] = {}  # the column of each number field
-        self.rarities: dict[Any, tuple[int, Rarity]] = {}
-        self.commonest: dict[Any, str] = {}  # replaced on a change, so a reference is a snapshot
-        self.trial_ends: dict[Any, int] = {}
-        self.doubts: dict[Any, int] = {}  # for a guessed category, the numbers needed to undo it
-        self.count = 0
+        self.kinds, self.columns, self.numbers, self.rarities = {}, [], {}, {}
+        self.commonest, self.trial_ends, self.doubts = {}, {}, {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        used = {*self.numbers.values(), *(column for column, _ in self.rarities.values())}
+        require(used <= set(range(len(self.columns))), "a field has no column")
 
     def encode(self, event: Event, schema: Schema) -> list[float]:
         """Learn an event and return its row, or raise BadEvent and learn nothing."""
@@ -60,7 +69,7 @@ class Encoder:
         checked = [
             (name, value, self._kind(name, value, schema))
             for name, value in fields
-            if not is_missing(value)
+            if not is_missing(value, verbatim=schema.fixed_kind(name) not in (None, "number"))
         ]
         if new := [field for field in checked if field[0] not in self.kinds]:
             if len(self.kinds) + len(new) > MAX_FIELDS:
@@ -104,7 +113,7 @@ class Encoder:
             row[self.numbers[name]] = as_number(value)
         elif name in self.rarities:
             column, rarity = self.rarities[name]
-            text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+            text = as_text(value)
             row[column] = rarity.observe(template(text) if self.kinds[name] == "message" else text)
             if rarity.commonest != self.commonest.get(name):
                 self.commonest = {**self.commonest, name: rarity.commonest}

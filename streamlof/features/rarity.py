@@ -3,7 +3,7 @@
 import math
 import zlib
 
-from streamlof.storable import storable
+from streamlof.storage.state import Stateful
 
 MAX_VALUES = 512
 MAX_CHARACTERS = 96
@@ -12,8 +12,7 @@ _LEVELS = MEMORY.bit_length() + 1
 _FEW = 32  # values that must be seen before a lack of repeats means anything
 
 
-@storable("Rarity")
-class Rarity:
+class Rarity(Stateful):
     """Counts of recent values, which turn each new one into a number.
 
     The rarity of a value is -log10 of the share of recent events whose value was about as rare or
@@ -27,9 +26,13 @@ class Rarity:
     (6.0, 2.7)
     """
 
+    counts: dict[str, int]
+    events: list[int]  # [n]: the total of the counts of n binary digits; [0]: of forgotten values
+    total: int
+    commonest: str
+
     def __init__(self) -> None:
-        self.counts: dict[str, int] = {}
-        # events[n] totals the counts of n binary digits; events[0] those of forgotten values.
+        self.counts = {}
         self.events = [0] * _LEVELS
         self.total = 0
         self.commonest = ""

@@ -1,6 +1,6 @@
 """From raw events to alerts: a model for each key, severities, incidents and their causes."""
 
-from streamlof.features.events import BadEvent
+from streamlof.events.limits import BadEvent
 from streamlof.monitor.monitor import Monitor
 from streamlof.monitor.results import Alert, Cause, Counts, Result, Results
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamlof.detectors.foreign import is_ours
+from streamlof.detectors.adapter import is_ours
 from streamlof.monitor.model import Model, Recipe
 
 THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL

@@ -3,9 +3,9 @@
 from collections import OrderedDict
 from typing import Any
 
-from streamlof.features.events import BadEvent, is_missing
+from streamlof.events.limits import BadEvent
+from streamlof.events.values import as_text, is_missing
 from streamlof.monitor.model import Model
-from streamlof.storable import storable
 
 MAX_KEY_CHARACTERS = 1_000
 COLUMNAR_RUN = 4  # events of one key, from which they are encoded faster together
@@ -13,16 +13,15 @@ COLUMNAR_RUN = 4  # events of one key, from which they are encoded faster togeth
 
 def as_key(value: Any, field: str) -> str | int | float:
     """A key that can be saved, and that is the same from a dict or a column of floats."""
-    if is_missing(value):
+    if is_missing(value, verbatim=True):
         raise BadEvent(f"the key field {field!r} is missing")
     if isinstance(value, (int, float)):
         return int(value) if value % 1 == 0 else float(value)
-    if len(key := str(value)) > MAX_KEY_CHARACTERS:
+    if len(key := as_text(value)) > MAX_KEY_CHARACTERS:
         raise BadEvent(f"the key field {field!r} is longer than {MAX_KEY_CHARACTERS:,} characters")
     return key
 
 
-@storable("Keys")
 class Keys:
     """Memory is estimated rather than measured, so that a replay evicts the same keys."""
 
@@ -59,9 +58,3 @@ class Keys:
             for key, more in events.items()
         )
         return len(self.models) == 1 or self.memory + growth <= self.max_memory
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"models": dict(self.models)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, models=OrderedDict(state["models"]))

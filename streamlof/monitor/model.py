@@ -5,17 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamlof.detectors import HybridDetector
+from streamlof.detectors.adapter import adapt
+from streamlof.events.records import Event, flatten
+from streamlof.events.schema import Schema
+from streamlof.events.values import as_number
 from streamlof.features.context import Context
 from streamlof.features.encoder import Encoder
-from streamlof.features.events import Event, flatten
 from streamlof.features.kernels.context import VIEWS
-from streamlof.features.kinds import Schema, as_number
 from streamlof.features.rarity import MAX_VALUES
-from streamlof.monitor.judge import Judge
 from streamlof.monitor.kernels.severity import WARM_UP
 from streamlof.monitor.results import Cause
-from streamlof.monitor.scoring import Scorer
-from streamlof.storable import storable
+from streamlof.monitor.severity import Severities
+from streamlof.storage.state import Stateful, require
 
 MAX_CAUSES = 5
 MIN_SHARE = 0.1
@@ -23,7 +24,6 @@ _BASES = ("value", "recent", "time of day")  # in the order of the views
 _STORED_EVENTS = 2048  # the largest default window
 
 
-@storable("Recipe")
 class Recipe(NamedTuple):
     """What the models of all keys are made from."""
 
@@ -34,19 +34,29 @@ class Recipe(NamedTuple):
     timed: bool
 
 
-@storable("Model")
-class Model:
-    """One key's stages in order: encoder, context, detector and judge.
+class Model(Stateful):
+    """One key's stages in order: encoder, context, detector and severities.
 
     The encoder may run ahead of the others, which catch up a block at a time in `score`.
     """
+
+    encoder: Encoder
+    context: Context
+    detector: Any
+    severities: Severities
 
     def __init__(self, recipe: Recipe) -> None:
         uses_odds = isinstance(recipe.detector, HybridDetector)
         self.encoder = Encoder()
         self.context = Context(recipe.timed)
-        self.scorer = Scorer(recipe.detector)
-        self.judge = Judge(recipe.threshold, uses_odds, VIEWS if recipe.timed else 1)
+        self.detector = adapt(recipe.detector.clone())
+        self.severities = Severities(recipe.threshold, uses_odds, VIEWS if recipe.timed else 1)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        views = len(self.context.histories), VIEWS if self.context.timed else 1
+        fits = self.severities.views.shape == views and views[0] <= len(self.encoder.columns)
+        require(fits and hasattr(self.detector, "score_learn_rows"), "the stages disagree")
 
     @property
     def warming_up(self) -> bool:
@@ -65,18 +75,20 @@ class Model:
         self, values: np.ndarray, times: np.ndarray, recipe: Recipe
     ) -> tuple[np.ndarray, np.ndarray]:
         """Score and learn the encoder's rows. Returns their verdicts and their alerts' blames."""
-        if values.shape[1] > len(self.judge.fields):
-            self._add(self.encoder.columns[len(self.judge.fields) : values.shape[1]], recipe)
+        if values.shape[1] > len(self.severities.fields):
+            self._add(self.encoder.columns[len(self.severities.fields) : values.shape[1]], recipe)
         readings, inputs = self.context.expand(values, times)
-        scores = self.scorer.score_learn(
-            self.context.names, inputs, times if recipe.timed else None
+        names, scores = self.context.names, np.zeros(len(values))
+        if names:
+            scores = self.detector.score_learn_rows(names, inputs, times if recipe.timed else None)
+        return self.severities.grade(
+            readings, scores if scores.max() < 1e308 else np.nan_to_num(scores)
         )
-        return self.judge.judge(readings, scores)
 
     def _add(self, columns: list[tuple[Any, str]], recipe: Recipe) -> None:
         guessed = [recipe.schema.fixed_kind(name) is None for name, _ in columns]
-        self.context.add(columns, guessed, late=self.judge.count > 0)
-        self.judge.add(
+        self.context.add(columns, guessed, late=self.severities.count > 0)
+        self.severities.add(
             [kind == "number" for _, kind in columns],
             [recipe.directions.get(name, 0) * (kind == "number") for name, kind in columns],
         )

@@ -1,30 +1,42 @@
 """The monitor, which replay, live monitoring and Spark all drive."""
 
-import copy
 import math
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
+from typing import Any, TypedDict
 
 import numpy as np
 
 from streamlof.detectors import HybridDetector
-from streamlof.features.events import BadEvent, Event, flatten
-from streamlof.features.kinds import Schema
+from streamlof.detectors.parameters import whole
+from streamlof.events.limits import BadEvent
+from streamlof.events.records import Event, flatten
+from streamlof.events.schema import Schema
+from streamlof.events.table import Table, as_list, chunks
+from streamlof.events.times import parse_time, parse_times
 from streamlof.monitor.batches import Batch, Run, score_runs
 from streamlof.monitor.kernels.severity import VERDICT
+from streamlof.monitor.kernels.tail import MAX_SURPRISE
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.model import Model, Recipe
 from streamlof.monitor.results import Alert, Counts, Result, Results
-from streamlof.monitor.scoring import seeded
-from streamlof.monitor.tables import CHUNK, chunks, matrix, places_by_key, transposed
-from streamlof.sources.table import Table, as_list
-from streamlof.sources.times import parse_time, parse_times
-from streamlof.storable import storable
+from streamlof.monitor.seeds import seeded
+from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
+from streamlof.storage.state import Stateful, plain, require, storable, typed
 
 
-@storable("Monitor")
-class Monitor:
+class MonitorState(TypedDict):
+    parameters: dict[str, Any]
+    models: dict[Any, Model]  # by key, the idlest first
+    events: int
+    alerts: int
+    incidents: int
+    evicted: int
+
+
+@storable
+class Monitor(Stateful):
     """Scores raw events with one model for each key, and raises alerts with their causes.
 
     A key's results depend on its own events and the seed alone.
@@ -74,28 +86,66 @@ class Monitor:
         max_keys: int = 100_000,
         max_memory: int = 4 << 30,
     ) -> None:
-        if not (isinstance(threshold, Real) and 0 < threshold < math.inf):
-            raise ValueError(f"threshold must be a positive number, not {threshold!r}")
+        if not (isinstance(threshold, Real) and 0 < threshold <= MAX_SURPRISE):
+            raise ValueError(f"threshold must be above 0 and at most 12, not {threshold!r}")
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
-        self.key: str | None = key
-        self.time: str | None = time
-        self.seed: int | None = None if seed is None else _whole("seed", seed, least=0)
+        self._parameters: dict[str, Any] = {
+            "detector": detector,
+            "key": key,
+            "time": time,
+            "seed": None if seed is None else whole("seed", seed, 0, 2**63),
+            "ignore": (ignore := _names(ignore)),
+            "fields": dict(fields or {}),
+            "rises": (rises := _names(rises)),
+            "falls": (falls := _names(falls)),
+            "threshold": float(threshold),
+            "max_keys": whole("max_keys", max_keys, 1, 2**63),
+            "max_memory": whole("max_memory", max_memory, 1, 2**63),
+        }
         self._recipe: Recipe = Recipe(
-            seeded(HybridDetector() if detector is None else detector, self.seed),
-            Schema(key, time, _names(ignore), fields or {}),
-            _directions(_names(rises), _names(falls)),
+            seeded(HybridDetector() if detector is None else detector, seed),
+            Schema(key, time, ignore, fields or {}),
+            _directions(rises, falls),
             float(threshold),
             timed=time is not None,
         )
         if time is None and getattr(detector, "window_time", None) is not None:
             raise ValueError("a detector with window_time needs the monitor's time field")
-        self._keys: Keys = Keys(
-            _whole("max_keys", max_keys, 1), _whole("max_memory", max_memory, 1)
-        )
+        self._parameters["detector"] = self._recipe.detector
+        self._keys: Keys = Keys(int(max_keys), int(max_memory))
         self._events: int = 0
         self._alerts: int = 0
         self._incidents: int = 0
+        self._lock: Any = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            counts = {"events": self._events, "alerts": self._alerts, "incidents": self._incidents}
+            parts = {"parameters": self._parameters, "models": self._keys.models}
+            return plain(parts) | counts | {"evicted": self._keys.evicted}
+
+    def __setstate__(self, data: dict[str, Any]) -> None:
+        state = typed(data, MonitorState)
+        Monitor.__init__(self, **state["parameters"])
+        require(state["parameters"].keys() == self._parameters.keys(), "a parameter is missing")
+        self._events, self._alerts = state["events"], state["alerts"]
+        self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
+        for key, model in state["models"].items():
+            require(model.context.timed == self._recipe.timed, "a key disagrees about time")
+            self._keys.touch(key, model)
+
+    @property
+    def key(self) -> Any:
+        return self._parameters["key"]
+
+    @property
+    def time(self) -> Any:
+        return self._parameters["time"]
+
+    @property
+    def seed(self) -> Any:
+        return self._parameters["seed"]
 
     @property
     def threshold(self) -> float:
@@ -138,13 +188,14 @@ class Monitor:
 
     def clone(self) -> "Monitor":
         """A monitor with the same settings that has seen nothing."""
-        fresh = copy.copy(self)
-        fresh._keys = Keys(self._keys.max_keys, self._keys.max_memory)
-        fresh._events = fresh._alerts = fresh._incidents = 0
-        return fresh
+        return Monitor(**self._parameters)
 
     def process(self, event: Event) -> Result:
         """Score an event and learn it, or raise BadEvent and change nothing."""
+        with self._lock:
+            return self._process(event)
+
+    def _process(self, event: Event) -> Result:
         key, time, model, values = self._encode(event)
         verdicts, blames = model.score(np.array([values], float), np.array([time]), self._recipe)
         score, severity, incident, is_alert, warming_up = verdicts.item()
@@ -161,11 +212,10 @@ class Monitor:
 
         The results are exactly those of the loop. Bad events are listed in `rejected`.
         """
-        parts = [
-            self._finish(batch, piece)
-            for chunk in chunks(events)
-            for piece, batch in self._batches(chunk)
-        ]
+        parts = []
+        for chunk in chunks(events):
+            with self._lock:
+                parts += [self._finish(batch, piece) for piece, batch in self._batches(chunk)]
         return Results.join(parts or [self._finish(Batch(), [])])
 
     def _encode(self, event: Event) -> tuple[Any, float, Model, list[float]]:
@@ -184,7 +234,7 @@ class Monitor:
         """Encode by columns where possible, once the first rows have shown what the fields are."""
         table = None
         if self._keys.suit_columns(len(events)):
-            table = events if isinstance(events, Table) else transposed(events, self.key, self.time)
+            table = events if isinstance(events, Table) else as_columns(events, self.key, self.time)
         start, step = 0, 1 if table else CHUNK
         while start < len(events):
             if table and (batch := self._encode_columns(table[start:])):
@@ -274,13 +324,7 @@ class Monitor:
 
     def _count_alerts(self, model: Model, alerts: int) -> None:
         self._alerts += alerts
-        self._incidents += model.judge.new_incidents()
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
+        self._incidents += model.severities.new_incidents()
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from streamlof.storable import storable
+from streamlof.storage.state import storable
 
 
-@storable("Cause")
+@storable
 class Cause(NamedTuple):
     """A field that made an event unusual, in the field's own units.
 
@@ -57,7 +57,7 @@ def _show(value: object) -> str:
     return repr(value)
 
 
-@storable("Alert")
+@storable
 class Alert(NamedTuple):
     """An event whose severity reached the threshold. `time` is in epoch seconds."""
 

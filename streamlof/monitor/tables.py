@@ -1,73 +1,26 @@
 """Events column by column, which is the quick way in for those that hold only numbers."""
 
-import itertools
-import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from streamlof.features.events import MAX_MAGNITUDE, SCALARS, Event
-from streamlof.features.kinds import FEATURE_KINDS
+from streamlof.events.limits import MAX_MAGNITUDE
+from streamlof.events.records import SCALARS, Event
+from streamlof.events.schema import FEATURE_KINDS
+from streamlof.events.table import Table, transposed
 from streamlof.monitor.model import Model
-from streamlof.sources.table import Column, Table
 
 CHUNK = 16_384  # events; bounds the working memory, and the evicted models that wait to be scored
-LIST_CHUNK = 4 * CHUNK
-TABLE_CELLS = 1 << 21
-_NUMBERS = frozenset({float, int, bool, type(None)})
 
 
-def chunks(events: Any) -> Iterator[Sequence[Event]]:
-    """Cut an iterable of events, a table or a data frame into sequences of bounded length."""
-    if isinstance(events, Mapping | str | bytes):
-        raise TypeError(f"expected events or a data frame, not one {type(events).__name__}")
-    if not isinstance(events, Sequence | Iterator):
-        events = _as_table(events)
-    if isinstance(events, Table):
-        size = TABLE_CELLS // max(len(events.columns), 1) + 1
-        return (events[start : start + size] for start in range(0, len(events), size))
-    remaining = iter(events)
-    return iter(lambda: list(itertools.islice(remaining, LIST_CHUNK)), [])
-
-
-def _as_table(events: Any) -> Table | Iterable[Event]:
-    if isinstance(events, np.ndarray) and events.ndim == 2:
-        columns = np.ma.filled(events.T.astype(float), np.nan)
-        return Table(dict(enumerate(columns)))  # type: ignore[arg-type]
-
-    import narwhals
-
-    frame = narwhals.from_native(events, eager_only=True, pass_through=True)
-    if not isinstance(frame, narwhals.DataFrame):
-        return events
-    return Table({series.name: _as_column(series) for series in frame.iter_columns()})
-
-
-def _as_column(series: Any) -> Column:
-    if series.dtype.is_float() or series.dtype.is_integer():
-        floats = series.to_numpy().astype(float)
-        if series.dtype.is_float() or not (np.abs(floats) >= 2**53).any():
-            return floats
-    return series.to_list()
-
-
-def transposed(events: Sequence[Event], *verbatim: str | None) -> Table | None:
+def as_columns(events: Sequence[Event], *verbatim: str | None) -> Table | None:
     """Flat dicts that all have the same fields as a table, or else None."""
-    if set(map(type, events)) != {dict} or len(set(map(len, events))) != 1:
+    if set(map(type, events)) != {dict} or any(e.keys() != events[0].keys() for e in events):
         return None
-    columns: dict[str, Column] = {}
-    try:
-        for name in events[0]:
-            values = list(map(operator.itemgetter(name), events))
-            types = set(map(type, values))
-            if not types <= SCALARS:
-                return None
-            is_numeric = types <= _NUMBERS and name not in verbatim
-            columns[name] = np.array(values, float) if is_numeric else values
-    except (KeyError, OverflowError):
-        return None
-    return Table(columns)
+    table = transposed(events, verbatim=verbatim)
+    lists = (column for column in table.columns.values() if type(column) is list)
+    return table if all(SCALARS.issuperset(map(type, column)) for column in lists) else None
 
 
 def matrix(table: Table, model: Model, places: np.ndarray) -> np.ndarray:

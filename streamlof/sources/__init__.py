@@ -1,6 +1,6 @@
 """Files and streams, as people have them, turned into events."""
 
-from streamlof.sources.block import BadLine, Block, InputError
+from streamlof.events.block import BadLine, Block, InputError
 from streamlof.sources.options import DATE_ORDERS, DECIMAL_MARKS, FORMATS, TIME_UNITS
 from streamlof.sources.reader import Reader, read
 from streamlof.sources.stream import Stream

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from streamlof.sources.block import InputError
+from streamlof.events.block import InputError
+from streamlof.events.times import EPOCH, NUMERIC_DATE, full_year, parse_time, unpacked
 from streamlof.sources.options import DATE_ORDERS, Options
-from streamlof.sources.times import EPOCH, NUMERIC_DATE, full_year, parse_time
 
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 SPREADSHEET_DAYS = (32_874, 54_789)  # 1990 to 2050
 AS_WRITTEN = "as written"  # a date order that leaves dates alone
-PACKED_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:(\d\d)(\d\d)(\d\d))?(?:\.0)?")
 
 
 class AmbiguousDates(InputError):
@@ -36,7 +35,7 @@ def choose_spelling(name: str, values: list, options: Options) -> str | None:
             f"{numbers[0]} in {name!r} could be a spreadsheet's date or a count of seconds: "
             "give --time-unit days or s"
         )
-    return "packed" if all(PACKED_DATE.fullmatch(str(number)) for number in numbers) else None
+    return "packed" if all(map(unpacked, numbers)) else None
 
 
 def evident_order(values: Iterable) -> str | None:
@@ -64,8 +63,8 @@ def respell(value: Any, spelling: str) -> Any:
         return value
     if spelling == "days":
         return _iso(SPREADSHEET_EPOCH, round(value * 86_400))
-    if spelling == "packed" and (date := PACKED_DATE.fullmatch(str(value))):
-        return "{}-{}-{}T{}:{}:{}".format(*date.groups("00"))
+    if spelling == "packed" and (text := unpacked(value)):
+        return text
     return value / 1000 if spelling == "ms" else value
 
 

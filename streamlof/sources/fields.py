@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from streamlof.sources.block import Block, InputError
-from streamlof.sources.table import Event, Table, as_list
+from streamlof.events.block import Block, InputError
+from streamlof.events.table import Event, Table, as_list
 
 Route = tuple[str, ...]  # the keys that lead to a value, from the outside in
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from streamlof.sources.block import InputError
+from streamlof.events.block import InputError
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 20

@@ -2,10 +2,10 @@
 
 import codecs
 import io
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from streamlof.sources.block import MAX_LINE_LENGTH
-from streamlof.storable import storable
+from streamlof.events.limits import MAX_LINE_LENGTH
+from streamlof.storage.state import Stateful
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -31,14 +31,20 @@ def detect_encoding(start: bytes) -> str:
     return best.encoding if best else "utf_8"
 
 
-@storable("sources.LineSplitter")
-class LineSplitter:
+class LineSplitter(Stateful):
     """Keeps back an unfinished character or line until the rest of it arrives.
 
     Of a line that is too long it keeps only enough for the length to show.
     """
 
-    def __init__(self, path: str, encoding: str) -> None:
+    path: str
+    encoding: Literal["utf_8", "utf_16", "cp1252"]
+    count: int
+    unfinished: str
+    undecoded: list[int]
+    decoder_flags: int
+
+    def __init__(self, path: str, encoding: Any) -> None:
         self.path = path
         self.encoding = encoding
         self.count = 0

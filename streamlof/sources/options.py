@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from streamlof.storable import storable
+from streamlof.storage.state import Stateful
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "access", "logfmt", "text")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -10,9 +10,8 @@ TIME_UNITS = ("days", "s", "ms")
 DECIMAL_MARKS = (".", ",")
 
 
-@storable("sources.Options")
 @dataclass
-class Options:
+class Options(Stateful):
     """Each is recognised from the content, or asked about, when it is None.
 
     `format` is one of `FORMATS`, or an Apache or nginx log format. `time` names the time field,

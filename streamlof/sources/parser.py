@@ -4,32 +4,37 @@ from contextlib import suppress
 from copy import deepcopy
 from itertools import takewhile
 
-from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block, InputError
+from streamlof.events.block import BadLine, Block, InputError
+from streamlof.events.limits import MAX_LINE_LENGTH
+from streamlof.sources.conventions import NUMBER, Conventions
 from streamlof.sources.fields import values_by_route
 from streamlof.sources.formats.base import Format
 from streamlof.sources.lines import Lines, LineSplitter
 from streamlof.sources.recognise import choose_format
-from streamlof.sources.schema import NUMBER, Schema
-from streamlof.storable import storable
+from streamlof.storage.state import Stateful
 
 HEAD_LINES = 32
 SHORT_HEAD = 3
 MAX_HEAD_LINES = 1000  # with comments and blank lines
 
 
-@storable("sources.Parser")
-class Parser:
+class Parser(Stateful):
     """Turns a file's bytes into events that do not depend on how the bytes were cut up.
 
     The first lines, the head, are kept back until there are enough to tell the format and the
     kind of each field. Every later line is parsed as soon as it is complete.
     """
 
-    def __init__(self, schema: Schema, path: str, encoding: str) -> None:
-        self.schema = schema
+    conventions: Conventions
+    splitter: LineSplitter
+    format: Format | None
+    head: list[str]
+
+    def __init__(self, conventions: Conventions, path: str, encoding: str) -> None:
+        self.conventions = conventions
         self.splitter = LineSplitter(path, encoding)
-        self.format: Format | None = None
-        self.head: list[str] = []
+        self.format = None
+        self.head = []
 
     def feed(self, data: bytes, final: bool = False, hurried: bool = False) -> list[Block]:
         """The blocks that these bytes complete. `final` says that the file ends with them."""
@@ -39,8 +44,8 @@ class Parser:
             lines = Lines(lines.path, lines.start - len(self.head), self.head + lines.texts)
             lines = self._settle(lines, final or hurried, bad)
             self.head = [] if self.format else lines.texts
-        parsed = self.format.parse(lines, self.schema, final) if self.format else ()
-        blocks = list(map(self.schema.convert, parsed)) or [Block(lines.path)]
+        parsed = self.format.parse(lines, self.conventions, final) if self.format else ()
+        blocks = list(map(self.conventions.convert, parsed)) or [Block(lines.path)]
         blocks[0].bad = sorted(bad + blocks[0].bad)
         return [block for block in blocks if block.lines or block.bad]
 
@@ -51,7 +56,7 @@ class Parser:
                 trial = deepcopy(self)
                 blocks = trial.feed(b"", hurried=True)
                 clean = sum(len(block.lines) for block in blocks)
-                telling = trial.schema.time or NUMBER in trial.schema.kinds.values()
+                telling = trial.conventions.time or NUMBER in trial.conventions.kinds.values()
                 if telling and clean >= SHORT_HEAD and not any(block.bad for block in blocks):
                     return self.feed(b"", hurried=True)
         return []
@@ -76,10 +81,12 @@ class Parser:
             if not length:
                 break
             head = lines._replace(texts=lines.texts[:length])
-            format = choose_format(self.schema.options, head.texts, self.schema.names)
-            trial = list(deepcopy(format).parse(head, Schema(self.schema.options), final=True))
+            format = choose_format(self.conventions.options, head.texts, self.conventions.names)
+            trial = list(
+                deepcopy(format).parse(head, Conventions(self.conventions.options), final=True)
+            )
             if sample := values_by_route(trial):
-                self.schema.learn(sample, format)
+                self.conventions.learn(sample, format)
                 self.format = format
             else:
                 bad += [line for block in trial for line in block.bad]

@@ -9,7 +9,9 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from streamlof.sources.block import MAX_LINE_LENGTH, BadLine, Block, InputError
+from streamlof.events.block import BadLine, Block, InputError
+from streamlof.events.limits import MAX_LINE_LENGTH
+from streamlof.sources.conventions import Conventions, Hints
 from streamlof.sources.dates import AS_WRITTEN, AmbiguousDates, evident_order
 from streamlof.sources.fields import resolve, values_by_route
 from streamlof.sources.files import (
@@ -24,7 +26,6 @@ from streamlof.sources.files import (
 from streamlof.sources.lines import detect_encoding
 from streamlof.sources.options import Options
 from streamlof.sources.parser import HEAD_LINES, Parser
-from streamlof.sources.schema import Hints, Schema
 
 PathLike = str | os.PathLike
 BLOCK_BYTES = 4 << 20  # enough for each of many keys to have a long run
@@ -72,7 +73,7 @@ class Reader:
     """
 
     def __init__(self, paths: list[str], options: Options) -> None:
-        self.schema = Schema(options)
+        self.conventions = Conventions(options)
         self.format = ""
         self.size = _total_size(paths)
         self.done = 0
@@ -86,12 +87,12 @@ class Reader:
     @property
     def time(self) -> str | None:
         """The time field: the one that was named, or else the format's own."""
-        return self.schema.time
+        return self.conventions.time
 
     def resolve(self, name: str) -> str:
         """The field that `name` means, or an InputError that suggests the nearest."""
         with suppress(InputError):
-            return resolve(name, self.schema.names)
+            return resolve(name, self.conventions.names)
         return resolve(name, [".".join(route) for route in values_by_route(self._first)])
 
     def __iter__(self) -> Iterator[Block]:
@@ -114,13 +115,13 @@ class Reader:
 
     def _read(self, name: str, file: OpenFile) -> Iterator[Block]:
         start = file.content.peek(len(PARQUET_MAGIC))
-        if self.schema.options.format == "parquet" or start.startswith(PARQUET_MAGIC):
+        if self.conventions.options.format == "parquet" or start.startswith(PARQUET_MAGIC):
             return self._read_parquet(name, file)
         return self._read_lines(name, file)
 
     def _read_lines(self, name: str, file: OpenFile) -> Iterator[Block]:
         data = file.content.read(BLOCK_BYTES)
-        parser = Parser(self.schema, name, detect_encoding(data))
+        parser = Parser(self.conventions, name, detect_encoding(data))
         unproductive = 0
         while True:
             blocks = parser.feed(data, final=not data)
@@ -139,11 +140,11 @@ class Reader:
 
         self.format = "Parquet"
         with seekable(file) as source:
-            for block in read_parquet(name, source, self.schema.options.text):
+            for block in read_parquet(name, source, self.conventions.options.text):
                 if block.lines[0] == 1:
                     head = Block(name, block.events[:HEAD_LINES])
-                    self.schema.learn(values_by_route([head]), Hints())
-                yield self.schema.convert(block)
+                    self.conventions.learn(values_by_route([head]), Hints())
+                yield self.conventions.convert(block)
 
 
 def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:

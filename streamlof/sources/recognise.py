@@ -2,7 +2,7 @@
 
 import re
 
-from streamlof.sources.block import InputError
+from streamlof.events.block import InputError
 from streamlof.sources.formats.access import DIRECTIVE, USUAL_LAYOUTS, AccessLog
 from streamlof.sources.formats.base import Format
 from streamlof.sources.formats.delimited import Delimited

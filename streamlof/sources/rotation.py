@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from streamlof.sources.files import GZIP_MAGIC
-from streamlof.storable import storable
 
 MARK_BYTES = 1024
 
 
-@storable("sources.Position")
 class Position(NamedTuple):
     """How far a file has been read, and in hexadecimal the last bytes read, by which it is known.
 

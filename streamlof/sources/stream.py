@@ -4,7 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from streamlof.sources.block import Block, InputError
+from streamlof.events.block import Block, InputError
+from streamlof.sources.conventions import Conventions
 from streamlof.sources.feeds import Chunk
 from streamlof.sources.files import GZIP_MAGIC, PARQUET_MAGIC, STDIN
 from streamlof.sources.lines import detect_encoding
@@ -12,8 +13,7 @@ from streamlof.sources.options import Options
 from streamlof.sources.parser import Parser
 from streamlof.sources.reader import read
 from streamlof.sources.rotation import Position
-from streamlof.sources.schema import Schema
-from streamlof.storable import storable
+from streamlof.storage.state import Stateful, storable
 
 
 def open_stream(path: str, **settings: Any) -> "Stream":
@@ -21,50 +21,49 @@ def open_stream(path: str, **settings: Any) -> "Stream":
     options = Options(**settings)
     if options.date_order is None and path != STDIN and Path(path).is_file():
         with suppress(InputError):  # the stream reports it when it gets that far
-            options.date_order = read(path, **settings).schema.options.date_order
+            options.date_order = read(path, **settings).conventions.options.date_order
     return Stream(options)
 
 
-@storable("sources.Stream")
-class Stream:
+@storable
+class Stream(Stateful):
     """One parser for all the files that a log is rotated through, and the place reached in them."""
 
+    position: Position
+    parser: Parser
+
     def __init__(self, options: Options) -> None:
-        self.schema = Schema(options)
         self.position = Position()
-        self.parser: Parser | None = None
+        self.parser = Parser(Conventions(options), "", "utf_8")
+
+    @property
+    def conventions(self) -> Conventions:
+        return self.parser.conventions
 
     @property
     def is_mid_line(self) -> bool:
-        return bool(self.parser and self.parser.splitter.unfinished)
+        return bool(self.parser.splitter.unfinished)
 
     def take(self, chunk: Chunk) -> list[Block]:
         """The blocks that a chunk completes."""
         blocks = self._start_file(chunk.new_file, chunk) if chunk.new_file else []
         self.position = chunk.position
-        assert self.parser, "a stream's first chunk names its file"
         return blocks + self.parser.feed(chunk.data)
 
     def hurry(self) -> list[Block]:
         """The first lines of a slow stream, if they show its format and fields well enough."""
-        return self.parser.hurry() if self.parser else []
+        return self.parser.hurry()
 
     def finish(self, cut: bool = False) -> list[Block]:
         """What is left at the end of a file. If it was `cut`, a line without an end is skipped."""
-        if self.parser is None:
-            return []
         blocks = self.parser.drop_unfinished_line() if cut else []
         return blocks + self.parser.feed(b"", final=True)
 
     def _start_file(self, name: str, chunk: Chunk) -> list[Block]:
-        if chunk.data.startswith(PARQUET_MAGIC) or self.schema.options.format == "parquet":
+        if chunk.data.startswith(PARQUET_MAGIC) or self.conventions.options.format == "parquet":
             raise InputError("Parquet is not written a line at a time: use `streamlof replay`")
         if chunk.data.startswith(GZIP_MAGIC):
             raise InputError("it is compressed: pipe it through `zcat`, or give the file's name")
         blocks = self.finish(chunk.cut)
-        encoding = detect_encoding(chunk.data)
-        if self.parser:
-            self.parser.start_next_file(name, encoding)
-        else:
-            self.parser = Parser(self.schema, name, encoding)
+        self.parser.start_next_file(name, detect_encoding(chunk.data))
         return blocks

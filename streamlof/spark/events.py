@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 
-from streamlof.sources.formats.arrow import field_column, flatten, to_column
-from streamlof.sources.table import Column, Table, as_list
-from streamlof.sources.times import EPOCH_UNITS, parse_time, parse_times
+from streamlof.events.arrow import field_column, flatten, to_column
+from streamlof.events.table import Column, Table, as_list
+from streamlof.events.times import EPOCH_UNITS, parse_time, parse_times
 
 UNREADABLE = (OverflowError, ValueError)  # such as text that is not UTF-8
 MAX_SECONDS = EPOCH_UNITS[0][0]  # a larger number would be read in another unit
@@ -22,7 +22,7 @@ def flat_fields(rows: pa.Table, ignored: Collection[str]) -> pa.Table:
 def read_events(fields: pa.Table, time: str) -> tuple[Table, np.ndarray]:
     """The events and their times in seconds, which are NaN where the monitor will reject them."""
     columns = {
-        name: _time_column(array) if name == time else field_column(array, as_text=False)
+        name: _time_column(array) if name == time else field_column(array, verbatim=False)
         for name, array in zip(fields.column_names, fields.columns, strict=True)
     }
     try:
@@ -51,7 +51,7 @@ def _time_column(array: pa.ChunkedArray) -> Column:
         seconds = np.divide(to_column(array.cast(pa.int64()).cast(pa.float64(), safe=False)), 1e6)
         if (np.abs(seconds) < MAX_SECONDS).all():
             return seconds
-    return field_column(array, as_text=False)
+    return field_column(array, verbatim=False)
 
 
 def _time_or_nan(value: object) -> float:

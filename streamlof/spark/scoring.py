@@ -32,8 +32,7 @@ class KeyScorer:
     def __init__(
         self, monitor: Monitor, columns: list[str], tiebreak: str | None, idle: timedelta | None
     ) -> None:
-        settings = {k: v for k, v in monitor.settings.items() if k not in UNUSED_SETTINGS}
-        self.settings = json.dumps(settings, sort_keys=True)
+        settings, self.settings = monitor.settings, _settings(monitor)
         self.ignored = {name for name, kind in settings["fields"].items() if kind == "ignored"}
         self.time: str = settings["time"]
         self.prototype = monitor.clone()
@@ -62,13 +61,14 @@ class KeyScorer:
     def _resume(self, state: GroupState) -> tuple[Monitor, float]:
         if not state.exists:
             return self.prototype.clone(), -math.inf
-        settings, latest, size, frozen = state.get
-        if settings != self.settings:
+        _, latest, size, frozen = state.get
+        monitor = thaw(size, frozen)
+        if (settings := _settings(monitor)) != self.settings:
             raise StateError(
                 f"the checkpoint was made with the settings {settings}, not {self.settings}: "
                 "restore those, or start a new checkpoint"
             )
-        return thaw(size, frozen), latest
+        return monitor, latest
 
     def _open(self, packed: Iterable[DataFrame]) -> pa.Table:
         """A key's rows in order of arrival."""
@@ -97,6 +97,11 @@ class KeyScorer:
         added = verdicts.as_columns(results, places[results.index], results.time < latest, rejected)
         scored = pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
         return scored, float(results.time.max(initial=latest))
+
+
+def _settings(monitor: Monitor) -> str:
+    settings = {k: v for k, v in monitor.settings.items() if k not in UNUSED_SETTINGS}
+    return json.dumps(settings, sort_keys=True)
 
 
 def freeze(monitor: Monitor) -> tuple[int, bytes]:

@@ -266,7 +266,7 @@ def test_times_in_any_form_agree(make):
 @pytest.mark.parametrize("t", [None, np.nan, np.inf, "noon", pandas.NaT])
 def test_a_time_window_needs_a_time(make, t):
     with pytest.raises((TypeError, ValueError), match="time"):
-        make(window_time=5).learn_one(EVENTS[0], t)
+        make(window_time=5).learn_one(EVENTS[0], t=t)
 
 
 def test_a_planted_feature_is_named_first_in_mixed_units(make):

@@ -101,9 +101,9 @@ def test_an_update_touches_no_more_points_in_a_larger_window():
         lists, counts = model._feed.engine.model.graph.lists, []
         for x in dicts(rows[-100:]):
             model.window_scores()  # leaves no lrd stale
-            before = lists.nodes.copy()
+            before = lists.records.copy()
             model.learn_one(x)
-            counts.append(np.count_nonzero(lists.nodes != before))
+            counts.append(np.count_nonzero(lists.records != before))
         return np.mean(counts)
 
     small, large = touched(1000), touched(16_000)

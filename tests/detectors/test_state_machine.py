@@ -1,6 +1,8 @@
-"""Insertions, deletions, expiries and queries in any order, against the batch definitions."""
+"""Learning, scoring, forgetting, interrupts and copies in any order, against the definitions."""
 
+import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,9 +17,21 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from streamlof import IncrementalLOF, IncrementalLoOP
+from streamlof import IncrementalLOF, IncrementalLoOP, storage
 from tests.detectors import naive
+from tests.detectors.interrupts import interrupted
 from tests.detectors.streams import KINDS, stream
+
+COPIES = [
+    copy.deepcopy,
+    lambda model: pickle.loads(pickle.dumps(model)),
+    lambda model: storage.loads(storage.dumps(model)),
+]
+
+
+def same_window(*models):
+    first, second = (model._feed.engine.window.events().tolist() for model in models)
+    return first == second
 
 
 def close(value):
@@ -29,14 +43,14 @@ def assert_graph_equals(model, reference):
     graph = engine.model.graph
     locations = graph.locations[engine.window.rows()].tolist()
     for p, location in enumerate(locations):
-        node = graph.lists.nodes[location]
+        node = graph.lists.records[location]
         assert node["k_distance"] == close(reference.k_distances[p])
         expected = {locations[o]: d for o, d in reference.hoods[p].items() if d > 0}
         listed = zip(graph.lists.neighbors[location], graph.lists.distances[location], strict=True)
         stored = {o: d for o, d in list(listed)[: node["listed"]] if d <= node["k_distance"]}
-        assert stored == close({o: d for o, d in expected.items() if d < node["horizon"]})
-        on_rim = node["rim_events"] if node["k_distance"] == node["horizon"] else 0
-        events = node["events"] - 1 + sum(graph.lists.nodes["events"][o] for o in stored) + on_rim
+        assert stored == close({o: d for o, d in expected.items() if d < node["search_radius"]})
+        tied = node["tie_events"] if node["k_distance"] == node["search_radius"] else 0
+        events = node["events"] - 1 + sum(graph.lists.records["events"][o] for o in stored) + tied
         assert events == len(reference.hoods[p])
         if node["lrd"]:  # otherwise it is marked stale
             assert node["lrd"] == close(reference.lrds[p])
@@ -72,7 +86,10 @@ class Machine(RuleBasedStateMachine):
     def learn(self, x, delay):
         time = self.newest + delay
         for model in (self.lof, self.loop):
-            model.learn_one(dict(enumerate(x)), time)
+            model.learn_one(dict(enumerate(x)), t=time)
+        self.remember(x, time)
+
+    def remember(self, x, time):
         self.newest = max(self.newest, time) if self.started() else time
         self.window.append((time, x))
         if self.span:
@@ -115,13 +132,36 @@ class Machine(RuleBasedStateMachine):
             reference.loop([x]), abs=1e-9
         )
 
-    @rule()
-    def restart(self):
-        self.lof, self.loop = pickle.loads(pickle.dumps((self.lof, self.loop)))
+    @rule(way=st.sampled_from(COPIES))
+    def go_on_with_a_copy(self, way):
+        scores = self.lof.window_scores().tolist(), self.loop.window_scores().tolist()
+        self.lof, self.loop = way(self.lof), way(self.loop)
+        assert (self.lof.window_scores().tolist(), self.loop.window_scores().tolist()) == scores
+
+    @rule(lines=st.integers(0, 900))
+    def interrupt_a_batch(self, lines):
+        """It has learned the batch up to some event, and the rest is then learned one by one."""
+        rows = [next(self.source) for _ in range(25)]
+        times = self.newest + 0.5 * np.arange(1, 26)
+        for model in (self.lof, self.loop):
+            whole = copy.deepcopy(model)
+            whole.learn_many(rows, times)
+            interrupted(partial(model.learn_many, rows, times), lines)
+            for learned in range(26):
+                trial = copy.deepcopy(model)
+                trial.learn_many(np.array(rows)[learned:], times[learned:])
+                if same_window(trial, whole):
+                    break
+            model.learn_many(np.array(rows)[learned:], times[learned:])
+        for x in rows:
+            self.remember(x, self.newest + 0.5)
 
     @invariant()
     def equals_the_batch_result(self):
         reference, points = self.reference(), range(len(self.window))
+        if self.lof._feed.engine.window.jumped:  # the expired events are hidden, but not yet gone
+            assert self.lof.window_scores().tolist() == [0.0] * len(self.window)
+            return
         assert_graph_equals(self.lof, reference)  # no lrd is wrongly taken to be current
         assert self.lof.window_scores() == close([reference.lof(p) for p in points])
         assert_graph_equals(self.lof, reference)  # and now all are

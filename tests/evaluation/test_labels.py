@@ -4,8 +4,8 @@ import pytest
 from streamlof.evaluation import read_ranges
 from streamlof.evaluation.labels import FieldLabels
 from streamlof.evaluation.ranges import RangeLabels
+from streamlof.events.table import Table
 from streamlof.sources import Block, InputError
-from streamlof.sources.table import Table
 from tests.evaluation.streams import results
 
 

@@ -7,9 +7,10 @@ import math
 import numpy as np
 import pytest
 
+from streamlof.events.limits import BadEvent
+from streamlof.events.records import flatten
+from streamlof.events.schema import Schema, guess_kind
 from streamlof.features.encoder import Encoder
-from streamlof.features.events import BadEvent, flatten
-from streamlof.features.kinds import Schema, guess_kind
 from streamlof.features.rarity import MAX_VALUES, MEMORY, Rarity
 from streamlof.features.templates import template
 

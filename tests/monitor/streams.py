@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamlof.sources.table import Table
+from streamlof.events.table import Table
 
 START = 1_700_006_400  # a midnight in UTC
 DAY = 86_400

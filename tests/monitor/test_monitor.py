@@ -20,8 +20,8 @@ from streamlof.detectors import (
     UnifiedScore,
     WindowedIsolationForest,
 )
+from streamlof.events.table import Table
 from streamlof.monitor import BadEvent, Cause, Monitor, Results
-from streamlof.sources.table import Table
 from tests.monitor.streams import START, noise, requests, table
 
 REQUESTS = list(requests(3000))
@@ -172,7 +172,7 @@ def nested(depth):
         ({"t": None}, "time is missing"),
         ({"http.ms": 1}, "both named 'http.ms'"),
         ({"deep": nested(100)}, "nested more than"),
-        ({"wide": [0] * 5000}, "more than 4,096 fields"),
+        ({"wide": [0] * 10_000}, "more than 10,000 fields"),
     ],
 )
 def test_a_bad_event_is_refused_and_changes_nothing(change, cause):
@@ -188,6 +188,7 @@ def test_a_bad_event_is_refused_and_changes_nothing(change, cause):
     ("settings", "cause"),
     [
         ({"threshold": 0}, "threshold"),
+        ({"threshold": 13}, "at most 12"),
         ({"threshold": float("nan")}, "threshold"),
         ({"max_keys": 0}, "max_keys"),
         ({"max_memory": 1.5}, "max_memory"),

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from streamlof.events.times import parse_time
 from streamlof.sources import read
-from streamlof.sources.times import parse_time
 
 
 def clean_events(count: int = 320) -> list[dict]:

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from streamlof.events.limits import MAX_DEPTH, MAX_FIELDS, MAX_LINE_LENGTH
 from streamlof.sources import InputError, read
-from streamlof.sources.block import MAX_DEPTH, MAX_FIELDS, MAX_LINE_LENGTH
 from tests.sources.samples import CSV, FORMS, JSON, parquet_bytes
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from streamlof.events.times import parse_time
 from streamlof.sources import InputError
-from streamlof.sources.times import parse_time
 
 COMMON = '192.0.2.1 - ann [31/Jan/2024:14:00:00 +0100] "GET /a b?c=d HTTP/1.1" 304 -'
 REQUEST = {

@@ -8,24 +8,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamlof.sources.conventions import Conventions
 from streamlof.sources.formats.delimited import Delimited
 from streamlof.sources.lines import detect_encoding
 from streamlof.sources.options import Options
 from streamlof.sources.parser import HEAD_LINES, Parser
-from streamlof.sources.schema import Schema
 from streamlof.storage import dumps, loads
 from tests.sources.samples import CSV, FORMS, JSON
 
 
 def parse(data, size, restart=False):
     """Each line's event or cause, from pieces of `size` bytes."""
-    parser = Parser(Schema(Options()), "input", detect_encoding(data))
+    parser = Parser(Conventions(Options()), "input", detect_encoding(data))
     outcomes = {}
     for start in [*range(0, len(data), size), len(data)]:
         for block in parser.feed(data[start : start + size], final=start == len(data)):
             outcomes |= dict(zip(block.lines, block.events, strict=True))
             outcomes |= {bad.line: bad.cause for bad in block.bad}
-        parser = loads(dumps(parser)) if restart else parser
+        parser = Parser.restored(loads(dumps(parser.__getstate__()))) if restart else parser
     return outcomes
 
 
@@ -80,7 +80,7 @@ def test_the_bulk_path_equals_the_csv_module(monkeypatch):
     rows = [[random.normal() * 10.0 ** random.integers(-30, 30), 'a,"b"'] for _ in range(1000)]
     text = io.StringIO()
     csv.writer(text).writerows([["x", "y"], *rows])
-    parser = Parser(Schema(Options()), "input", "utf_8")
+    parser = Parser(Conventions(Options()), "input", "utf_8")
     data = text.getvalue().encode()
     blocks = parser.feed(data[:2000])
     monkeypatch.delattr(Delimited, "_parse_by_row")
@@ -91,7 +91,7 @@ def test_the_bulk_path_equals_the_csv_module(monkeypatch):
 @pytest.mark.parametrize("text", [CSV, JSON], ids=["csv", "json"])
 def test_after_the_head_each_line_is_parsed_as_it_ends(text):
     lines = text.encode().splitlines(keepends=True)
-    parser = Parser(Schema(Options()), "input", "utf_8")
+    parser = Parser(Conventions(Options()), "input", "utf_8")
     assert parser.feed(b"".join(lines[:HEAD_LINES]))
     for number, line in enumerate(lines[HEAD_LINES:], HEAD_LINES + 1):
         assert parser.feed(line[:-1]) == []

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from streamlof.events.times import parse_time, parse_times
 from streamlof.sources import InputError
-from streamlof.sources.times import parse_time, parse_times
 
 MOMENT = 1706706000  # 13:00 UTC on 31 January 2024
 

@@ -3,45 +3,19 @@ import json
 import os
 import pickle
 import zlib
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import NamedTuple
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamlof.atomic import remove_partial_saves
-from streamlof.storable import storable
+from streamlof.monitor import Cause
 from streamlof.storage import StateError, dumps, load, loads, save
+from streamlof.storage.atomic import remove_partial_saves
 
 
-@storable("test.plain")
-@dataclass
-class Plain:
-    value: object
-
-
-@storable("test.slotted")
-@dataclass(slots=True)
-class Slotted:
-    value: object
-
-
-@storable("test.frozen")
-@dataclass(slots=True, frozen=True)
-class Frozen:
-    value: object
-
-
-@storable("test.pair")
-class Pair(NamedTuple):
-    value: object
-    other: int = 0
-
-
-def forged(tree, arrays=b"", version=1):
+def forged(tree, arrays=b"", version=2):
     """A file with a right checksum, built from the documented layout."""
     manifest = json.dumps(tree).encode()
     sizes = len(manifest).to_bytes(8, "little") + len(arrays).to_bytes(8, "little")
@@ -63,7 +37,7 @@ trees = st.recursive(
         st.lists(inner)
         | st.tuples(inner, inner)
         | st.dictionaries(st.integers() | st.text() | st.tuples(st.none(), st.text()), inner)
-        | st.one_of([st.builds(cls, inner) for cls in (Plain, Slotted, Frozen, Pair)])
+        | st.builds(Cause, inner, inner, inner, inner)
     ),
     max_leaves=12,
 )
@@ -115,7 +89,7 @@ def test_every_changed_byte_and_every_truncation_is_refused():
     [
         (b"", "empty"),
         (pickle.dumps([1]), "not a streamlof state file"),
-        (forged(None, version=2), "version 2.*upgrade"),
+        (forged(None, version=3), "version 3.*upgrade"),
         (forged(None)[:-1], "damaged"),
         (forged({"object": ["collections.Counter", None]}), "does not have"),
         (forged({"array": ["O", [1], "C"]}, bytes(8)), "Python objects"),
@@ -137,7 +111,7 @@ def cycle():
 
 @pytest.mark.parametrize(
     ("value", "cause"),
-    [(Plain(cycle), "function"), (np.array([None]), "Python objects"), (cycle(), "itself")],
+    [([cycle], "function"), (np.array([None]), "Python objects"), (cycle(), "itself")],
 )
 def test_what_cannot_be_stored_is_refused_and_the_old_file_stays(tmp_path, value, cause):
     save("old", tmp_path / "state")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamlof.compiled import kernel, step
-from streamlof.features.events import MAX_MAGNITUDE
+from streamlof.events.limits import MAX_MAGNITUDE
 from streamlof.features.kernels.context import CHANGE
 from streamlof.monitor.kernels import incidents
 from streamlof.monitor.kernels import trend as trends

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
-from streamlof.sources.block import BadLine, Block, InputError
+from streamlof.events.block import BadLine, Block, InputError
+from streamlof.events.table import Column, Table
+from streamlof.events.times import spelled_time
+from streamlof.sources.conventions import Conventions
 from streamlof.sources.formats.base import Format
 from streamlof.sources.lines import Lines
-from streamlof.sources.schema import Schema
-from streamlof.sources.table import Column, Table
-from streamlof.sources.times import MONTHS
-from streamlof.storable import storable
 
 COMMON = '%h %l %u %t "%r" %>s %b'
 COMBINED = COMMON + ' "%{Referer}i" "%{User-Agent}i"'
@@ -35,15 +35,15 @@ NGINX_NAMES = {
     "request_uri": "path", "server_protocol": "protocol",
 }  # fmt: skip
 SHAPES = {"status": r"\d{3}|-", "bytes": r"\d++|-", "extra": ".*+", "query": r"(?:\?\S*+)?"}
-LOCAL_TIME = re.compile(r"(\d\d)/(\w{3})/(\d{4}):(\d\d:\d\d:\d\d) ([+-]\d\d)(\d\d)")
 
 
-@storable("sources.AccessLog")
 class AccessLog(Format):
     """The request becomes `method`, `path` and `protocol`. A status is a name, not an amount."""
 
     name = "access log"
     text = ("status",)
+    layout: str
+    time: str | None
 
     def __init__(self, layout: str) -> None:
         self.layout = layout
@@ -53,7 +53,7 @@ class AccessLog(Format):
     def accepts(self, text: str) -> bool:
         return bool(_compile(self.layout)[1].fullmatch(text))
 
-    def parse(self, lines: Lines, schema: Schema, final: bool) -> Iterator[Block]:
+    def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         names, pattern = _compile(self.layout)
         rows, numbers, bad = [], [], []
         for number, text in enumerate(lines.texts, lines.start):
@@ -89,10 +89,10 @@ def _split_request(request: str) -> tuple[str, str, str]:
 
 @lru_cache(maxsize=256)
 def _iso_time(text: str) -> str:
-    if not (match := LOCAL_TIME.fullmatch(text)) or match[2].lower() not in MONTHS:
-        return text
-    day, month, year, clock, hours, minutes = match.groups()
-    return f"{year}-{MONTHS[month.lower()]:02}-{day}T{clock}{hours}:{minutes}"
+    with suppress(ValueError):
+        if "/" in text and (moment := spelled_time(text)):
+            return moment.isoformat()
+    return text
 
 
 @lru_cache(maxsize=16)

@@ -2,23 +2,34 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
-from streamlof.sources.block import BadLine, Block
+from streamlof.events.block import BadLine, Block
+from streamlof.events.table import Event
+from streamlof.sources.conventions import Conventions, Hints
 from streamlof.sources.lines import Lines
-from streamlof.sources.schema import Hints, Schema
-from streamlof.sources.table import Event
+from streamlof.storage.state import Stateful
 
 
-class Format(Hints, ABC):
-    """Splits lines into fields, and leaves the types of their values to the schema.
+class Format(Hints, Stateful, ABC):
+    """Splits lines into fields, and leaves the types of their values to the conventions.
 
     The events depend on the lines alone, and never on how many are given at a time.
     """
 
-    name: str
+    name = ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"kind": type(self).__name__, **super().__getstate__()}
+
+    @classmethod
+    def restored(cls, state: Any) -> Any:
+        formats = (*Format.__subclasses__(), *EventPerLine.__subclasses__())
+        (kind,) = (kind for kind in formats if kind.__name__ == state["kind"])
+        return super(Format, kind).restored(state)
 
     @abstractmethod
-    def parse(self, lines: Lines, schema: Schema, final: bool) -> Iterator[Block]:
+    def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         """The events of the next lines. `final` says that the file ends with them."""
 
 
@@ -29,7 +40,7 @@ class EventPerLine(Format):
     def parse_line(self, text: str) -> Event | None:
         """The line's event, None if it is not meant to hold one, or a ValueError."""
 
-    def parse(self, lines: Lines, schema: Schema, final: bool) -> Iterator[Block]:
+    def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         events, numbers, bad = [], [], []
         for number, text in enumerate(lines.texts, lines.start):
             try:

@@ -5,41 +5,51 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS, BadLine, Block, InputError
+from streamlof.events.block import BadLine, Block, InputError
+from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.events.table import Column, Table
+from streamlof.events.values import MISSING, clean_text, is_number
+from streamlof.sources.conventions import NUMBER, Conventions
 from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import Format
 from streamlof.sources.formats.layout import Layout
 from streamlof.sources.formats.rows import split_line, split_rows
 from streamlof.sources.lines import Lines
-from streamlof.sources.schema import NUMBER, Schema
-from streamlof.sources.table import Column, Table
-from streamlof.sources.values import MISSING, clean_text, is_number
-from streamlof.storable import storable
 
 BULK_LINES = 200  # from here on pyarrow's fixed cost is repaid
 SEPARATED_BY = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
 
-@storable("sources.Delimited")
 class Delimited(Format):
     """Rows of cells under a header, which may come again, as it does in files that were joined."""
 
     may_have_totals = True
+    delimiter: str
+    header: list[str]
+    names: list[str]
+    lines_above: int
+    open_row: list[str]  # the lines of a row whose quotes have not closed yet
 
     def __init__(self, layout: Layout, known: list[str]) -> None:
         self.delimiter = layout.delimiter
-        self.name = f"CSV with {SEPARATED_BY.get(self.delimiter, repr(self.delimiter))}"
-        self.commas_likely = self.delimiter == ";"
         self._adopt_header(layout.names, known)
         self.lines_above = layout.body
-        self.open_row: list[str] = []  # the lines of a row whose quotes have not closed yet
+        self.open_row = []
 
-    def parse(self, lines: Lines, schema: Schema, final: bool) -> Iterator[Block]:
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"CSV with {SEPARATED_BY.get(self.delimiter, repr(self.delimiter))}"
+
+    @property
+    def commas_likely(self) -> bool:  # type: ignore[override]
+        return self.delimiter == ";"
+
+    def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         above = min(self.lines_above, len(lines.texts))
         start, texts = lines.start + above - len(self.open_row), self.open_row + lines.texts[above:]
         self.lines_above -= above
         self.open_row = []
-        if len(texts) >= BULK_LINES and (table := self._parse_in_bulk(texts, schema)):
+        if len(texts) >= BULK_LINES and (table := self._parse_in_bulk(texts, conventions)):
             yield Block(lines.path, table, range(start, start + len(texts)))
         else:
             yield from self._parse_by_row(Lines(lines.path, start, texts), final)
@@ -47,11 +57,11 @@ class Delimited(Format):
     def _adopt_header(self, cells: list[str], known: list[str]) -> None:
         self.header = cells
         self.names = _column_names(cells, known)
-        self.words = dict.fromkeys(fold(cell) for cell in cells if cell.strip())
 
     def _parse_by_row(self, lines: Lines, final: bool) -> Iterator[Block]:
         rows: dict[int, list[str]] = {}
         bad: list[BadLine] = []
+        words = _words(self.header)
         for position, cells, may_close in split_rows(lines.texts, self.delimiter, self._fits):
             number = lines.start + position
             if may_close and not final:
@@ -61,9 +71,9 @@ class Delimited(Format):
                 bad.append(BadLine(lines.path, number, "a quote is not closed"))
             elif not "".join(cells).strip():
                 continue
-            elif self._is_header(cells):
+            elif self._is_header(cells, words):
                 yield Block(lines.path, self._table(rows), list(rows), bad)
-                rows, bad = {}, []
+                rows, bad, words = {}, [], _words(cells)
                 self._adopt_header(cells, self.names)
             elif self._fits(cells):
                 rows[number] = cells
@@ -72,15 +82,15 @@ class Delimited(Format):
                 bad.append(BadLine(lines.path, number, cause))
         yield Block(lines.path, self._table(rows), list(rows), bad)
 
-    def _is_header(self, cells: list[str]) -> bool:
+    def _is_header(self, cells: list[str], words: set[str]) -> bool:
         """Whether a row holds distinct names, and most of the header's among them."""
-        if not any(fold(cell) in self.words for cell in cells[:2]) or len(cells) > MAX_FIELDS:
+        if words.isdisjoint(map(fold, cells[:2])) or len(cells) > MAX_FIELDS:
             return False
         names = [fold(cell) for cell in cells if cell.strip()]
-        shared, new = self.words.keys() & names, set(names) - self.words.keys()
+        shared, new = words.intersection(names), set(names) - words
         return (
             len(set(names)) == len(names)
-            and 2 * len(shared) > len(self.words)
+            and 2 * len(shared) > len(words)
             and not all(map(is_number, shared))
             and not any(map(is_number, new))
         )
@@ -96,17 +106,22 @@ class Delimited(Format):
         columns = list(zip(*even, strict=True)) or [()] * width
         return Table(dict(zip(self.names, map(list, columns), strict=True)))
 
-    def _parse_in_bulk(self, texts: list[str], schema: Schema) -> Table | None:
+    def _parse_in_bulk(self, texts: list[str], conventions: Conventions) -> Table | None:
         """The same table through pyarrow, if every line is a plain and complete row."""
         import pyarrow as pa
         from pyarrow import csv as arrow_csv
 
-        from streamlof.sources.formats.arrow import to_column
+        from streamlof.events.arrow import to_column
 
-        numeric = [name for name in self.names if schema.kinds.get((name,)) == NUMBER]
+        numeric = [name for name in self.names if conventions.kinds.get((name,)) == NUMBER]
         data = "\n".join(texts).encode()
         irregular = self.delimiter == " " or split_line(texts[-1], self.delimiter) is None
-        if irregular or not numeric or not schema.plain_mark or (b'"' in data and b' "' in data):
+        if (
+            irregular
+            or not numeric
+            or not conventions.plain_mark
+            or (b'"' in data and b' "' in data)
+        ):
             return None
         try:
             table = arrow_csv.read_csv(
@@ -119,7 +134,7 @@ class Delimited(Format):
                     column_types=dict.fromkeys(self.names, pa.string())
                     | dict.fromkeys(numeric, pa.float64()),
                     null_values=list(MISSING),
-                    decimal_point=schema.plain_mark,
+                    decimal_point=conventions.plain_mark,
                 ),
             )
         except pa.ArrowInvalid:
@@ -130,6 +145,10 @@ class Delimited(Format):
         if any(not texts[position].strip(bare) for position in np.flatnonzero(maybe_blank)):
             return None
         return Table(columns) if table.num_rows == len(texts) else None
+
+
+def _words(header: list[str]) -> set[str]:
+    return {fold(cell) for cell in header if cell.strip()}
 
 
 def _column_names(header: list[str], known: list[str]) -> list[str]:

@@ -3,32 +3,31 @@
 import re
 from collections import Counter
 from datetime import UTC, datetime
+from typing import Literal
 
+from streamlof.events.table import Event
+from streamlof.events.times import CLOCK, MONTH_NAME, MONTHS, NUMERIC_DATE, SPELLINGS, full_year
 from streamlof.sources.formats.base import EventPerLine
 from streamlof.sources.formats.logfmt import Logfmt
-from streamlof.sources.table import Event
-from streamlof.sources.times import MONTHS, full_year
-from streamlof.storable import storable
 
-MONTH = f"(?i:{'|'.join(MONTHS)})"
-CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
-ZONE = r"(?:Z| UTC| ?[+-]\d\d:?\d\d)?"
-# `whole` is a time that stands as it is written; the other stamps are put together from parts.
-STAMPS = {
-    "iso": rf"(?P<whole>\d{{4}}[-/.]\d\d[-/.]\d\d[T _]{CLOCK}{ZONE})",
-    "ctime": rf"(?P<whole>(?:\w{{3}} )?{MONTH} +\d\d? {CLOCK} \d{{4}})",
-    "named": rf"(?P<whole>\d\d?[-/ ]{MONTH}[-/ ]\d{{4}}[ :]{CLOCK}{ZONE})",
-    "numeric": rf"(?P<whole>\d\d?[-/.]\d\d?[-/.]\d{{4}},? {CLOCK}(?: [AP]M)?)",
-    "syslog": rf"(?P<month>{MONTH}) +(?P<day>\d\d?) (?P<clock>{CLOCK})",
-    "log4j": rf"(?P<year>\d\d)/(?P<month>\d\d)/(?P<day>\d\d) (?P<clock>{CLOCK})(?= [A-Z]{{4,5}} )",
-    "short": rf"(?P<whole>\d\d?[-/.]\d\d?[-/.]\d\d {CLOCK})",
-    "hadoop": r"^(?P<year>\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d) (?P<clock>\d{6})",
-    "glog": rf"^(?P<level>[IWEF])(?P<month>[01]\d)(?P<day>[0-3]\d) (?P<clock>{CLOCK})",
-    "packed": r"^(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)[- ](?P<clock>\d+:\d+:\d+(?:[.:]\d+)?)",
-    "logcat": rf"^\[?(?P<month>[01]\d)[-.](?P<day>[0-3]\d) (?P<clock>{CLOCK})",
-    "epoch": r"(?P<whole>1\d{9}(?:\d{3}|\.\d+)?)",
+# Stamps that only logs use, which lack a year or run their digits together.
+MONTH_DAY = r"(?P<month>[01]\d)(?P<day>[0-3]\d)"
+PARTIAL = {
+    "syslog": rf"{MONTH_NAME} +(?P<day>\d\d?) {CLOCK}",
+    "log4j": rf"(?P<year>\d\d)/(?P<month>\d\d)/(?P<day>\d\d) {CLOCK}(?= (?-i:[A-Z]{{4,5}}) )",
+    "hadoop": rf"^(?P<year>\d\d){MONTH_DAY} (?P<clock>\d{{6}})",
+    "glog": rf"^(?P<level>[IWEF]){MONTH_DAY} {CLOCK}",
+    "packed": rf"^(?P<year>\d{{4}}){MONTH_DAY}[- ]{CLOCK}",
+    "logcat": rf"^\[?(?P<month>[01]\d)[-.](?P<day>[0-3]\d) {CLOCK}",
 }
-PATTERNS = {name: re.compile(rf"(?<![\w.]){stamp}(?!\d)\]?") for name, stamp in STAMPS.items()}
+WITH_CLOCK = "(?(clock)|(?!))"
+STAMPS = {  # of those that start at the same place, the first counts
+    **{name: spelling.pattern + WITH_CLOCK for name, spelling in SPELLINGS.items()},
+    **PARTIAL,
+    "numeric": NUMERIC_DATE.pattern + WITH_CLOCK,
+    "epoch": r"1\d{9}(?:\d{3}|\.\d+)?",
+}
+PATTERNS = {name: re.compile(rf"(?i)(?<![\w.]){stamp}(?!\d)") for name, stamp in STAMPS.items()}
 STAMP_REACH = 120  # how far into a line its time may end
 PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?")
 SEVERITIES = ("EMERG", "ALERT", "CRIT", "ERROR", "WARNING", "NOTICE", "INFO", "DEBUG")
@@ -46,7 +45,6 @@ COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 SEPARATORS = " \t-|:,"
 
 
-@storable("sources.FreeText")
 class FreeText(EventPerLine):
     """A line without a time, such as one of a stack trace, takes that of the line before it.
 
@@ -58,13 +56,19 @@ class FreeText(EventPerLine):
 
     name = "text log"
     text = ("message",)
+    stamp: Literal[*STAMPS] | None  # type: ignore[valid-type]
+    time: str | None
+    year: int
+    month: int
+    last_time: str | None
+    pairs: Logfmt
 
     def __init__(self, head: list[str], verbatim: tuple[str, ...]) -> None:
         self.stamp = usual_stamp(head)
         self.time = "time" if self.stamp else None
         now = datetime.now(UTC)
         self.year, self.month = now.year, now.month - 5
-        self.last_time: str | None = None
+        self.last_time = None
         self.pairs = Logfmt(verbatim)
 
     def parse_line(self, text: str) -> Event:
@@ -81,10 +85,11 @@ class FreeText(EventPerLine):
                 raise ValueError("the line has no time")
             return {"time": self.last_time, "message": text}
         parts = stamp.groupdict()
-        self.last_time = parts.get("whole") or self._assemble(parts)
+        self.last_time = self._assemble(parts) if self.stamp in PARTIAL else stamp[0]
         if "level" in parts:
             event["level"] = parts["level"]
-        before, after = text[: stamp.start()].rstrip("[ "), text[stamp.end() :].lstrip(SEPARATORS)
+        before = text[: stamp.start()].rstrip("[ ")
+        after = text[stamp.end() :].removeprefix("]").lstrip(SEPARATORS)
         event |= _describe(f"{before} {after}".lstrip())
         if self.pairs.accepts(event["message"]):
             pairs = self.pairs.parse_line(event["message"])
@@ -103,7 +108,7 @@ class FreeText(EventPerLine):
         clock = parts["clock"]
         if clock.isdigit():
             clock = f"{clock[:2]}:{clock[2:4]}:{clock[4:]}"
-        return f"{self.year}-{month:02}-{parts['day']:0>2}T{clock}"
+        return f"{self.year}-{month:02}-{parts['day']:0>2}T{clock}{parts.get('offset') or ''}"
 
 
 def usual_stamp(head: list[str]) -> str | None:

@@ -8,24 +8,24 @@ from typing import Any
 
 import orjson
 
-from streamlof.sources.block import MAX_DEPTH, MAX_FIELDS, TOO_MANY_FIELDS, Block
+from streamlof.events.block import Block
+from streamlof.events.limits import MAX_DEPTH, MAX_FIELDS
+from streamlof.events.records import flatten
+from streamlof.events.table import Event
+from streamlof.sources.conventions import Conventions
 from streamlof.sources.formats.base import EventPerLine
 from streamlof.sources.lines import Lines
-from streamlof.sources.schema import Schema
-from streamlof.sources.table import Event
-from streamlof.storable import storable
 
 
-@storable("sources.JsonLines")
 class JsonLines(EventPerLine):
     """Also reads an array that is written with one object on each line."""
 
     name = "JSON Lines"
 
-    def parse(self, lines: Lines, schema: Schema, final: bool) -> Iterator[Block]:
+    def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         events = _all_objects(lines.texts)
         if events is None:
-            yield from super().parse(lines, schema, final)
+            yield from super().parse(lines, conventions, final)
         else:
             yield Block(lines.path, events, range(lines.start, lines.start + len(events)))
 
@@ -36,7 +36,7 @@ class JsonLines(EventPerLine):
         if not isinstance(event, dict):
             raise ValueError("not a JSON object")
         if _could_pass_limits([text]):
-            _check_limits(event)
+            flatten(event)  # which refuses an event beyond them
         return event
 
 
@@ -52,21 +52,6 @@ def _all_objects(texts: list[str]) -> list[Event] | None:
 def _could_pass_limits(texts: list[str]) -> bool:
     brackets = sum(max(map(str.count, texts, repeat(bracket))) for bracket in "{[")
     return brackets > MAX_DEPTH or max(map(len, texts)) > 2 * MAX_FIELDS
-
-
-def _check_limits(event: Event) -> None:
-    level: list = [event]
-    fields = 0
-    for _ in range(MAX_DEPTH):
-        values = [
-            value for outer in level for value in (outer.values() if type(outer) is dict else outer)
-        ]
-        level = [value for value in values if isinstance(value, dict | list)]
-        fields += len(values) - len(level)
-        if fields > MAX_FIELDS:
-            raise ValueError(TOO_MANY_FIELDS)
-    if level:
-        raise ValueError(f"nested more than {MAX_DEPTH} deep")
 
 
 def _load(text: str) -> Any:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS, InputError
+from streamlof.events.block import InputError
+from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.events.times import is_time
+from streamlof.events.values import clean_text, is_missing, is_number, mostly_numbers
 from streamlof.sources.formats.rows import split_line, split_rows
-from streamlof.sources.times import is_time
-from streamlof.sources.values import clean_text, is_missing, is_number, mostly_numbers
 
 DELIMITERS = "\t;,| "
 EXCEL_DELIMITER = re.compile(r'"?sep=(.)"?', re.IGNORECASE)

@@ -2,11 +2,10 @@
 
 import re
 
-from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.events.table import Event
 from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import EventPerLine
-from streamlof.sources.table import Event
-from streamlof.storable import storable
 
 PAIR = re.compile(r'([^\s="]++)(?:(=)(?:"((?:[^"\\]++|\\.)*+)"|([^\s"]\S*+|)))?(?:\s++|$)|(.+)')
 ESCAPE = re.compile(r"\\(.)")
@@ -17,11 +16,11 @@ DURATION_PART = re.compile(rf"(\d++(?:\.\d++)?)({'|'.join(SECONDS)})")
 DURATION = re.compile(f"(?:{DURATION_PART.pattern})+")
 
 
-@storable("sources.Logfmt")
 class Logfmt(EventPerLine):
     """A name alone is true, and a duration such as 1m30s or 12ms is a number of seconds."""
 
     name = "logfmt"
+    verbatim: list[str]
 
     def __init__(self, verbatim: tuple[str, ...]) -> None:
         self.verbatim = [fold(name) for name in verbatim]

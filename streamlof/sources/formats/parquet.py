@@ -6,10 +6,11 @@ from typing import IO
 import pyarrow as pa
 from pyarrow import parquet, types
 
-from streamlof.sources.block import MAX_FIELDS, TOO_MANY_FIELDS, Block, InputError
+from streamlof.events.arrow import field_column, flatten
+from streamlof.events.block import Block, InputError
+from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.events.table import Table
 from streamlof.sources.fields import fold
-from streamlof.sources.formats.arrow import field_column, flatten
-from streamlof.sources.table import Table
 
 BATCH_VALUES = 200_000
 PANDAS_INDEX = "__index_level_"
@@ -26,7 +27,7 @@ def read_parquet(path: str, file: IO[bytes], text: tuple[str, ...]) -> Iterator[
         for batch in source.iter_batches(rows, use_threads=False):
             table = flatten(pa.Table.from_batches([batch]))
             columns = {
-                name: field_column(array, as_text=fold(name) in map(fold, text))
+                name: field_column(array, verbatim=fold(name) in map(fold, text))
                 for name, array in zip(table.column_names, table.columns, strict=True)
                 if not (name.startswith(PANDAS_INDEX) and types.is_integer(array.type))
             }

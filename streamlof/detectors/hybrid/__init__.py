@@ -1,0 +1,1 @@
+"""The default detector: neighbour distances and a forest together."""

@@ -1,0 +1,1 @@
+"""Exact nearest and reverse neighbour search."""

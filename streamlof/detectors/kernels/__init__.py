@@ -1,1 +1,0 @@
-"""The detectors' state, and the compiled code that updates it."""

@@ -1,0 +1,1 @@
+"""What an event is, once for files, dicts, frames and Spark."""

@@ -1,0 +1,1 @@
+"""The live loop of `streamlof monitor`: its input, checkpoints, alerts and metrics."""

@@ -1,0 +1,138 @@
+"""The file from which a run resumes, its lock, and saving it without holding up the stream."""
+
+import multiprocessing
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any, TypedDict
+
+import filelock
+
+from streamlof import storage
+from streamlof.monitor import Monitor
+from streamlof.sources.stream import Stream
+from streamlof.storage import StateError
+from streamlof.storage.atomic import remove_partial_saves
+from streamlof.storage.state import typed
+from streamlof.text import notify
+
+LOCK_WAIT_SECONDS = 1.0  # for the saving child of a process that has just been killed
+MAX_SAVING_SHARE = 0.1
+
+
+class State(TypedDict):
+    """What a checkpoint holds. Until there is a monitor, only `alerts_position` counts."""
+
+    options: dict[str, Any]
+    stream: Stream
+    monitor: Monitor | None
+    skipped: int
+    alerts_position: int | None
+
+
+class Checkpoint:
+    """A checkpoint that this process alone may write, for as long as it lives.
+
+    Periodic saves are made by a forked child, which sees the state frozen at no cost to the parent.
+    """
+
+    def __init__(self, path: Path, interval: float) -> None:
+        self.path = path
+        self.interval = interval
+        self.saved_at: float | None = None  # in epoch seconds
+        self.failures = 0
+        self.has_failed = False  # whether the last save did
+        self._due = 0.0
+        self._started = 0.0
+        self._child: BaseProcess | None = None
+        self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
+        try:
+            self._lock.acquire(LOCK_WAIT_SECONDS)
+        except filelock.Timeout:
+            raise StateError(f"{path} is in use: another process holds its lock") from None
+        remove_partial_saves(path)
+
+    def load(self, options: dict[str, Any]) -> State | None:
+        """The saved state, if there is one. It must have been made with the same options."""
+        if not self.path.exists():
+            return None
+        saved = storage.load(self.path)
+        try:
+            state: State = typed(saved, State)
+        except ValueError:
+            raise StateError(f"{self.path} is not a checkpoint of `streamlof monitor`") from None
+        for name, value in options.items():
+            if state["monitor"] and (saved := state["options"].get(name)) != value:
+                raise StateError(
+                    f"{self.path} was made with a different configuration: "
+                    f"--{name.replace('_', '-')} was {_show(saved)} and is now {_show(value)}; "
+                    "use the same options, or another checkpoint"
+                )
+        return state
+
+    def save(self, state: State, sync: Callable[[], None]) -> None:
+        """Save now. `sync` first puts on the disk the alerts that `state` takes as written."""
+        if self._child:
+            self._child.kill()
+            self._child.join()
+            self._child = None
+            remove_partial_saves(self.path)
+        sync()
+        storage.save(state, self.path)
+        self.saved_at = time.time()
+
+    def is_due(self) -> bool:
+        """Whether to start another save. Notes the outcome of the last one."""
+        now = time.monotonic()
+        if self._child and not self._child.is_alive():
+            self._note_outcome(self._child.exitcode == 0)
+            self._child = None
+            self._due = self._started + max(self.interval, (now - self._started) / MAX_SAVING_SHARE)
+        return self._child is None and now >= self._due
+
+    def save_in_background(self, state: State, sync: Callable[[], None]) -> None:
+        self._started = time.monotonic()
+        self._due = self._started + self.interval
+        context = multiprocessing.get_context("fork")
+        child = context.Process(target=self._save_as_child, args=(state, sync), daemon=True)
+        try:
+            child.start()
+            self._child = child
+        except OSError as error:
+            self._warn(error)
+            self._note_outcome(saved=False)
+
+    def _save_as_child(self, state: State, sync: Callable[[], None]) -> None:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        try:
+            self.save(state, sync)
+        except OSError as error:
+            self._warn(error)
+            sys.exit(1)
+
+    def _note_outcome(self, saved: bool) -> None:
+        self.has_failed = not saved
+        if saved:
+            self.saved_at = time.time()
+        else:
+            self.failures += 1
+
+    def _warn(self, error: OSError) -> None:
+        notify(f"Could not save {self.path}: {error.strerror}. The last checkpoint stands.")
+
+
+def _exit_with_parent() -> None:
+    """An orphan could replace a later run's checkpoint."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _show(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(value) or "not given"
+    return "not given" if value is None else str(value)

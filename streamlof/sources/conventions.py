@@ -1,0 +1,213 @@
+"""How one stream writes its values, which its first rows show."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from streamlof.events.block import Block, InputError
+from streamlof.events.table import Column, Event, Table, as_list
+from streamlof.events.values import (
+    MISSING,
+    as_number,
+    clean_text,
+    evident_mark,
+    is_missing,
+    is_number,
+    mostly_numbers,
+)
+from streamlof.sources.dates import AmbiguousDates, choose_spelling, respell
+from streamlof.sources.fields import Route, fold, holders, resolve
+from streamlof.sources.options import DATE_ORDERS, Options
+from streamlof.storage.state import Stateful
+
+NUMBER, TEXT, VERBATIM, UNDECIDED = "number", "text", "verbatim", "undecided"
+AMBIGUOUS = "could have decimals or thousands: give --decimal . or --decimal ,"
+TOTALS = ("Total", "Total:", "Totals", "TOTAL", "Grand Total", "Grand total", "Sum")
+NUMBER_TYPES = {float, int, type(None)}
+
+
+class Hints:
+    """What a format knows about its fields before any value is seen."""
+
+    time: str | None = None  # the field in which the format itself puts the time
+    text: ClassVar[tuple[str, ...]] = ()  # the fields that are text even when they hold digits
+    commas_likely = False  # whether a decimal comma is as likely as a point
+    may_have_totals = False  # whether a spreadsheet may have put a row of totals below the events
+
+
+class Conventions(Stateful):
+    """The kind of each field, the decimal mark and the spelling of times, for one stream.
+
+    Text in a number field is a bad row. A verbatim field is text that is never a missing value,
+    such as the key "NA". A field without a value in the first rows is read value by value.
+    """
+
+    options: Options
+    kinds: dict[Route, str]
+    decimal: str | None
+    commas_likely: bool = False
+    totals_in: str | None = None
+    time: str | None = None
+    time_spelling: str | None = None
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.kinds = {}
+        self.decimal = options.decimal
+
+    @property
+    def names(self) -> list[str]:
+        return [".".join(route) for route in self.kinds]
+
+    @property
+    def plain_mark(self) -> str | None:
+        """The mark with which a number that has no thousands separator can be read at sight."""
+        return self.decimal or (None if self.commas_likely else ".")
+
+    def learn(self, sample: dict[Route, list], hints: Hints) -> None:
+        """Settle the fields of a file's first rows. What an earlier file settled stands."""
+        verbatim = set(map(fold, self.options.text + hints.text))
+        for route, values in sample.items():
+            if self.kinds.get(route, UNDECIDED) == UNDECIDED:
+                is_verbatim = fold(".".join(route)) in verbatim
+                self.kinds[route] = VERBATIM if is_verbatim else _kind_of(values)
+        numbers = {route: sample[route] for route in sample if self.kinds[route] == NUMBER}
+        self.commas_likely = hints.commas_likely
+        self.decimal = self.options.decimal or self._decimal_mark(numbers)
+        first, values = next(iter(sample.items()))
+        has_totals = hints.may_have_totals and sum(map(values.count, TOTALS)) < 2
+        self.totals_in = first[0] if has_totals and self.kinds[first] == TEXT else None
+        if time := self.options.time or hints.time:
+            self.time = resolve(time, self.names)
+            self._learn_time(self.time, sample)
+
+    def convert(self, block: Block) -> Block:
+        """Give a block's values their types, and skip the rows in which one does not fit."""
+        causes: dict[int, str] = {}
+        if isinstance(block.events, Table):
+            columns = block.events.columns
+            for name, column in columns.items():
+                columns[name] = self._convert_column(name, column, causes)
+            if self.totals_in in columns:
+                causes |= _rows_of_totals(columns[self.totals_in])
+        else:
+            for route in self.kinds:
+                self._convert_field(route, holders(block.events, route), causes)
+        block.skip(causes)
+        return block
+
+    def _learn_time(self, name: str, sample: dict[Route, list]) -> None:
+        for route, values in sample.items():
+            if ".".join(route) == name:
+                times, _ = _convert_each(values, partial(self._convert_value, self.kinds[route]))
+                try:
+                    self.time_spelling = choose_spelling(name, times, self.options)
+                except AmbiguousDates:
+                    if self.time_spelling not in DATE_ORDERS:  # else an earlier file has told
+                        raise
+
+    def _decimal_mark(self, numbers: dict[Route, list]) -> str | None:
+        """The mark that most numbers need, or else that of an earlier file."""
+        texts = [value for values in numbers.values() for value in values if type(value) is str]
+        votes = Counter(filter(None, map(evident_mark, texts)))
+        if votes or self.decimal:
+            return max(".,", key=votes.__getitem__) if votes else self.decimal
+        for route, values in numbers.items():
+            for value in values:
+                if type(value) is str and self._is_ambiguous(value):
+                    raise InputError(f"{'.'.join(route)!r:.60}: {value!r:.60} {AMBIGUOUS}")
+        return None
+
+    def _is_ambiguous(self, text: str) -> bool:
+        marked = "," in text or ("." in text and self.commas_likely)
+        return marked and is_number(text) and not evident_mark(text)
+
+    def _convert_column(self, name: str, column: Column, causes: dict[int, str]) -> Column:
+        route = (name,)
+        respelled = name == self.time and self.time_spelling
+        if isinstance(column, np.ndarray) and not respelled:
+            return column
+        if respelled or self.kinds.get(route) != NUMBER:
+            return self._convert_values(route, as_list(column), causes)
+        if self.plain_mark == ".":
+            with suppress(TypeError, ValueError):
+                if "_" not in "".join(column):
+                    return np.fromiter(map(float, column), np.float64, len(column))
+        return np.array(self._convert_values(route, as_list(column), causes), np.float64)
+
+    def _convert_field(self, route: Route, events: list[Event], causes: dict[int, str]) -> None:
+        name = route[-1]
+        values = [event.get(name) for event in events]
+        converted = self._convert_values(route, values, causes)
+        if converted != values:
+            for event, value in zip(events, converted, strict=True):
+                if name in event:
+                    event[name] = value
+
+    def _convert_values(self, route: Route, values: list, causes: dict[int, str]) -> list:
+        name, kind = ".".join(route), self.kinds.get(route, UNDECIDED)
+        errors: dict[int, str] = {}
+        if not NUMBER_TYPES.issuperset(map(type, values)):
+            values, errors = _convert_each(values, partial(self._convert_value, kind))
+        if name == self.time and self.time_spelling:
+            values, more = _convert_each(values, partial(respell, spelling=self.time_spelling))
+            errors |= more
+        if errors and fold(name) not in map(fold, self.options.ignore):
+            for position, error in errors.items():
+                causes.setdefault(position, f"{name!r:.60}: {error}")
+        return values
+
+    def _convert_value(self, kind: str, value: Any) -> Any:
+        if not isinstance(value, str):
+            if kind == NUMBER and isinstance(value, list | dict):
+                raise ValueError(f"{value!r:.60} is not a number")
+            return value
+        text = clean_text(value)
+        if kind == VERBATIM:
+            return text or None
+        if text in MISSING:
+            return None
+        if kind == TEXT:
+            return text
+        if not self.decimal and self._is_ambiguous(text):
+            raise ValueError(f"{text!r:.60} {AMBIGUOUS}")
+        number = as_number(text, self.decimal)
+        if number is None and kind == NUMBER:
+            mark = f" with the decimal mark {self.decimal!r}" if is_number(text) else ""
+            raise ValueError(f"{text!r:.60} is not a number{mark}")
+        return text if number is None else number
+
+
+def _convert_each(values: list, convert: Callable[[Any], Any]) -> tuple[list, dict[int, str]]:
+    """The converted values, with None and a cause for each that is refused."""
+    with suppress(TypeError, ValueError):
+        distinct = set(values)
+        if {str, type(None)}.issuperset(map(type, distinct)):
+            table = {value: convert(value) for value in distinct}
+            return list(map(table.__getitem__, values)), {}
+    converted, errors = [], {}
+    for position, value in enumerate(values):
+        try:
+            converted.append(convert(value))
+        except ValueError as error:
+            converted.append(None)
+            errors[position] = str(error)
+    return converted, errors
+
+
+def _kind_of(values: list) -> str:
+    if all(map(is_missing, values)):
+        return UNDECIDED
+    # A float would round a long serial number, such as that of a trace.
+    serials = sum(type(value) is str and len(value) > 16 and value.isdigit() for value in values)
+    return NUMBER if mostly_numbers(values) and 2 * serials < len(values) else TEXT
+
+
+def _rows_of_totals(column: Column) -> dict[int, str]:
+    if set(column).isdisjoint(TOTALS):
+        return {}
+    return {at: "a row of totals" for at, text in enumerate(column) if text in TOTALS}

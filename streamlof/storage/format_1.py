@@ -1,0 +1,163 @@
+"""The migration from format 1, which held every object's attributes. Only this knows them."""
+
+from typing import Any
+
+import numpy as np
+
+from streamlof.storage.state import CLASSES, Snapshot
+
+FORMATS = ("AccessLog", "Delimited", "FreeText", "JsonLines", "Logfmt")
+
+
+def migrate(name: str, old: Any) -> Any:
+    """One object in format 2, given its attributes. Those within it have been migrated already."""
+    name = name.removeprefix("sources.")
+    if name in ("Alert", "Cause"):
+        return CLASSES[name](*old)
+    if name in FORMATS:
+        return _format(name, old or {})
+    if name in _PUBLIC:
+        return Snapshot(CLASSES[name], _PUBLIC[name](old))
+    return old
+
+
+def _windowed(old: dict, model: Any) -> dict:
+    engine, names = old["_feed"]["engine"], list(old["_feed"]["columns"]["index"])
+    window, width = engine["window"], len(names)
+    rows = np.roll(window["ring"], -window["head"])[: window["count"]]
+    learned = {
+        "features": names,
+        "window": {
+            "values": window["values"][rows, :width],
+            "unknown": window["unknown"][rows, :width],
+            "times": window["times"][rows],
+            "newest": window["newest"],
+            "jumped": False,
+        },
+        "until_review": engine["until_review"],
+        "model": model(engine["model"], width, rows),
+    }
+    return {"parameters": _without(old, "_feed", "_baseline"), "learned": learned}
+
+
+def _graph(old: dict, width: int, rows: np.ndarray) -> dict | None:
+    scales = old["graph"]["space"]["scales"]
+    arrays = {name: scales[name][:width] for name in ("centres", "weights")}
+    return arrays | {"first_change": scales["surprise"]} if scales["active"] else None
+
+
+def _bag(old: dict, width: int, rows: np.ndarray) -> dict:
+    ignored = [member["graph"]["space"]["scales"]["ignored"][:width] for member in old["members"]]
+    members = [_graph(member, width, rows) for member in old["members"]]
+    return _only(old, "seed", "drawn", "released") | {
+        "members": members,
+        "ignored": np.array(ignored),
+    }
+
+
+def _forest(old: dict, width: int, rows: np.ndarray) -> dict:
+    trees = len(old["grown_at"])
+
+    def heaps(nodes: np.ndarray) -> np.ndarray:
+        levels = [nodes[trees << level : trees << level + 1] for level in range(old["depth"])]
+        return np.hstack([level.reshape(trees, -1) for level in levels])
+
+    return _only(old, "grown_at", "grown", "debt") | {
+        "sample_size": len(old["grower"]["path_lengths"]) - 1,
+        "columns": heaps(old["columns"]),
+        "splits": heaps(old["splits"]),
+        "lengths": old["lengths"].reshape(trees, -1),
+        "seed": old["grower"]["chance"]["seed"],
+    }
+
+
+def _hybrid(old: dict, width: int, rows: np.ndarray) -> dict:
+    scale, recent = old["yardstick"], old["recent"]
+    positions = np.full(len(recent["slots"]), -1, np.int32)
+    positions[rows] = np.arange(len(rows))
+    units = np.array([scale[name][:width] for name in ("medians", "weights", "edges")])
+    return _only(old, "distances", "recorded", "centre", "spread") | {
+        "forest": _forest(old["forest"], width, rows),
+        "scale": _only(scale, "rare_changes", "few")
+        | {"units": units, "rare": scale["rare"][:width]},
+        "recent": np.where(recent["vacant"] == 0, positions[recent["rows"]], np.int32(-1)),
+        "turn": recent["turn"],
+    }
+
+
+def _unified(old: dict) -> dict:
+    recent, seen = old["_unifier"]["recent"], old["_unifier"]["seen"]
+    return {
+        "parameters": {"detector": old["_inner"]} | _without(old, "_inner", "_unifier"),
+        "learned": {"scores": {"recent": recent[:seen], "seen": seen}},
+    }
+
+
+def _ensemble(old: dict) -> dict:
+    members = [member.state for member in old["_members"]]
+    detectors = tuple(member["parameters"]["detector"] for member in members)
+    learned = {name: old[f"_{name}"] for name in ("recent", "seen", "selected")}
+    parameters = _without(old, "_members", "_recent", "_seen", "_selected")
+    return {
+        "parameters": {"detectors": detectors} | parameters,
+        "learned": learned | {"members": [member["learned"] for member in members]},
+    }
+
+
+def _monitor(old: dict) -> dict:
+    detector, schema, directions, threshold, _ = old["_recipe"]
+    keys, fixed = old["_keys"], schema["fixed"]
+    parameters = _only(old, "key", "time", "seed") | _only(keys, "max_keys", "max_memory")
+    parameters |= {
+        "detector": detector,
+        "ignore": [],
+        "fields": {name: kind for name, kind in fixed.items() if kind not in ("key", "time")},
+        "rises": [name for name in directions if directions[name] > 0],
+        "falls": [name for name in directions if directions[name] < 0],
+        "threshold": min(threshold, 12.0),
+    }
+    return {name: old[f"_{name}"] for name in ("events", "alerts", "incidents")} | {
+        "parameters": parameters,
+        "models": {key: _key_model(model) for key, model in keys["models"].items()},
+        "evicted": keys["evicted"],
+    }
+
+
+def _key_model(old: dict) -> dict:
+    parts = {"detector": old["scorer"]["detector"], "severities": old["judge"]}
+    return _only(old, "encoder", "context") | parts
+
+
+def _stream(old: dict) -> dict:
+    splitter = {"path": "", "encoding": "utf_8", "count": 0, "unfinished": "", "undecoded": []}
+    unused: dict = {"splitter": splitter | {"decoder_flags": 0}, "format": None, "head": []}
+    parser = old["parser"] or unused | {"schema": old["schema"]}
+    parser = _without(parser, "schema") | {"conventions": parser["schema"]}
+    return {"position": old["position"], "parser": parser}
+
+
+def _format(name: str, old: dict) -> dict:
+    if old.get("stamp") == "short":
+        old["stamp"] = "numeric"
+    return {"kind": name, "time": None} | old
+
+
+def _only(old: dict, *names: str) -> dict:
+    return {name: old[name] for name in names}
+
+
+def _without(old: dict, *names: str) -> dict:
+    return {name: value for name, value in old.items() if name not in names}
+
+
+_PUBLIC: dict[str, Any] = {
+    "IncrementalLOF": lambda old: _windowed(old, _graph),
+    "IncrementalLoOP": lambda old: _windowed(old, _graph),
+    "FeatureBagging": lambda old: _windowed(old, _bag),
+    "WindowedIsolationForest": lambda old: _windowed(old, _forest),
+    "HybridDetector": lambda old: _windowed(old, _hybrid),
+    "UnifiedScore": _unified,
+    "GreedyEnsemble": _ensemble,
+    "Monitor": _monitor,
+    "Stream": _stream,
+}
