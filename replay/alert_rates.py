@@ -27,7 +27,7 @@ NOISES: dict[str, Noise] = {
 }
 # The number of fields, and the seconds between events if there is a time field.
 SHAPES = list(itertools.product((1, 3, 8, 32), (None, 60)))
-FIRST_SPIKE = 500
+FIRST_SPIKE = 200
 
 
 def monitored(values: np.ndarray, interval: float | None) -> Results:
@@ -72,8 +72,10 @@ def main() -> None:
     for name, noise in NOISES.items():
         print_row([name, *(false_alerts(noise, shape, *size) for shape in SHAPES)])
     print_header("Spikes that alert, by fields", *titles)
-    for gap in (100, 300, 2000):
+    for gap in (450, 2000):
         print_row([f"One in {gap:,}", *(f"{recall(gap, shape, *size):.1%}" for shape in SHAPES)])
+    first = (recall(450, shape, FIRST_SPIKE + 1, 30 * options.streams) for shape in SHAPES)
+    print_row([f"At event {FIRST_SPIKE}", *(f"{share:.1%}" for share in first)])
 
 
 if __name__ == "__main__":

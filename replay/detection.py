@@ -40,6 +40,10 @@ PEERS: dict[str, Callable[[], peers.Stream]] = {
 }
 
 
+def severity(rows: np.ndarray) -> np.ndarray:
+    return streamlof.Monitor(seed=0).process_many(rows).severity
+
+
 def report(name: str, make: Callable[[], peers.Stream], sets: list) -> None:
     try:
         areas = [
@@ -57,6 +61,7 @@ def main(folder: str) -> None:
     print_header("Detector", "Mean", *(path.name.removesuffix(".csv.gz") for path in paths))
     for name, detector in OURS.items():
         report(name, lambda detector=detector: detector().score_learn_many, sets)
+    report("The monitor's severity", lambda: severity, sets)
     for name, make in PEERS.items():
         report(name, make, sets)
 

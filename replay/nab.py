@@ -1,4 +1,4 @@
-"""The standard profile of the Numenta Anomaly Benchmark, from the monitor's severity.
+"""The standard profile of the Numenta Anomaly Benchmark, from the monitor's alerts.
 
     python -m replay.nab DATA/nab
 
@@ -9,20 +9,19 @@ The folder is laid out as in https://github.com/numenta/NAB: `data/` and
 import argparse
 import csv
 import json
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from replay.tables import print_header, print_row
 from streamlof.monitor import Monitor
 
 FALSE_ALERT_COST = 0.11
 MISS_COST = 1.0
+THRESHOLDS = [tenths / 10 for tenths in range(20, 61)]
 
 
 class Series(NamedTuple):
@@ -77,12 +76,6 @@ def profile(corpus: Sequence[Series], thresholds: np.ndarray) -> np.ndarray:
     return 100 * (raw + windows * MISS_COST) / (windows * (1 + MISS_COST))
 
 
-def best_threshold(corpus: Sequence[Series]) -> float:
-    """The one threshold that serves the whole corpus best, which is how NAB ranks detectors."""
-    candidates = np.unique(np.concatenate([s.severity[s.window >= 0] for s in corpus]))
-    return float(candidates[np.argmax(profile(corpus, candidates))])
-
-
 def read_column(path: Path, name: str, dtype: str) -> np.ndarray:
     with path.open(newline="") as file:
         return np.array([row[name] for row in csv.DictReader(file)], dtype=dtype)
@@ -109,21 +102,21 @@ def check_scorer(folder: Path) -> None:
     print("The scorer reproduces the published results.")
 
 
-def severities(path: Path) -> np.ndarray:
-    """The severity of each row, from the command with no option but the time field."""
-    with tempfile.TemporaryDirectory() as scratch:
-        scores = Path(scratch) / "scores.csv"
-        command = [sys.executable, "-m", "streamlof", "replay", path, "--time", "timestamp"]
-        subprocess.run([*command, "--scores", scores], check=True, stdout=subprocess.DEVNULL)
-        return read_column(scores, "severity", "float64")
+def alerts(path: Path, threshold: float) -> np.ndarray:
+    """1 for each row that alerts, with no setting but the time field and the threshold."""
+    monitor = Monitor(time="timestamp", seed=0, threshold=threshold)
+    return monitor.process_many(pd.read_csv(path)).alert.astype(float)
 
 
-def report(title: str, corpus: Sequence[Series], threshold: float) -> None:
-    (score,) = profile(corpus, np.array([threshold]))
-    alerted = [series.window[series.severity >= threshold] for series in corpus]
+def score_of(corpus: Sequence[Series]) -> float:
+    return profile(corpus, np.ones(1)).item()
+
+
+def report(title: str, threshold: float, corpus: Sequence[Series]) -> None:
+    alerted = [series.window[series.severity > 0] for series in corpus]
     caught, total = count_windows(alerted), count_windows([series.window for series in corpus])
     false = sum(np.count_nonzero(windows < 0) for windows in alerted)
-    print_row([title, threshold, score, f"{caught} of {total}", false])
+    print_row([title, threshold, score_of(corpus), f"{caught} of {total}", false])
 
 
 def main() -> None:
@@ -132,18 +125,26 @@ def main() -> None:
     folder = parser.parse_args().folder
     if (folder / "scorer-check").is_dir():
         check_scorer(folder)
-    corpus = [
-        label(severities(path), window_rows(folder, path.relative_to(folder / "data").as_posix()))
-        for path in sorted(folder.glob("data/*/*.csv"))
-    ]
-    odd, even = corpus[::2], corpus[1::2]
+    paths = sorted(folder.glob("data/*/*.csv"))
+    windows = [window_rows(folder, path.relative_to(folder / "data").as_posix()) for path in paths]
+    corpora = {
+        threshold: [label(alerts(p, threshold), w) for p, w in zip(paths, windows, strict=True)]
+        for threshold in THRESHOLDS
+    }
+
+    def best(part: slice) -> float:
+        return max(corpora, key=lambda threshold: score_of(corpora[threshold][part]))
+
+    every, odd, even = slice(None), slice(0, None, 2), slice(1, None, 2)
     print_header("Series", "Threshold", "Score", "Windows caught", "False alerts")
-    report(f"All {len(corpus)}, at the best threshold", corpus, best_threshold(corpus))
-    for title, half, other in [("Odd", odd, even), ("Even", even, odd)]:
-        report(f"{title} ones, at their best", half, best_threshold(half))
-        report(f"{title} ones, at the best for the others", half, best_threshold(other))
-    for threshold in (3.0, 4.0, Monitor().threshold):
-        report(f"All {len(corpus)}", corpus, threshold)
+    for title, part, threshold in [
+        (f"All {len(paths)}, at the default", every, Monitor().threshold),
+        (f"All {len(paths)}, at the best threshold", every, best(every)),
+        ("Odd ones, at the best for the others", odd, best(even)),
+        ("Even ones, at the best for the others", even, best(odd)),
+        *((f"All {len(paths)}", every, threshold) for threshold in (3.0, 5.0, 6.0)),
+    ]:
+        report(title, threshold, corpora[threshold][part])
 
 
 if __name__ == "__main__":

@@ -129,3 +129,15 @@ def rcf3(name: str, **parameters: int) -> Stream:
         return np.array(scores)
 
     return run
+
+
+def left_matrix_profile(rows: np.ndarray, length: int = 24, window: int = 2048) -> np.ndarray:
+    """stumpy's distance from the first field's latest stretch to the nearest in a window."""
+    from stumpy import aampi
+
+    values, scores = rows[:, 0], np.zeros(len(rows))
+    profile = aampi(np.full(window, values[0]), length, egress=True)
+    for row, value in enumerate(values):
+        profile.update(value)
+        scores[row] = profile._left_P[-1]  # `left_P_` would copy the whole profile
+    return scores

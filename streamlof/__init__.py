@@ -8,6 +8,7 @@ from streamlof.detectors import (
     HybridDetector,
     IncrementalLOF,
     IncrementalLoOP,
+    SeriesDetector,
     UnifiedScore,
     WindowedIsolationForest,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "IncrementalLOF",
     "IncrementalLoOP",
     "Monitor",
+    "SeriesDetector",
     "StateError",
     "UnifiedScore",
     "WindowedIsolationForest",

@@ -15,6 +15,7 @@ OURS = {
     "hybrid": "HybridDetector",
     "lof": "IncrementalLOF",
     "iforest": "WindowedIsolationForest",
+    "series": "SeriesDetector",
     "loop": "IncrementalLoOP",
     "bagging": "FeatureBagging",
     "unified": "UnifiedScore",

@@ -34,6 +34,7 @@ OUTPUT = click.Path(dir_okay=False)
     metavar="SECONDS",
     help="The least time between checkpoints.",
 )
+@click.option("--no-learn", is_flag=True, help="Score against the checkpoint, and learn no more.")
 @click.option("--metrics-port", type=click.IntRange(0, 65535), help="Serve Prometheus metrics.")
 @click.option("--metrics-host", default="127.0.0.1", show_default=True, help="Serve them here.")
 @shared_options
@@ -43,6 +44,7 @@ def monitor(
     alerts: str | None,
     checkpoint: str | None,
     checkpoint_every: float,
+    no_learn: bool,
     metrics_port: int | None,
     metrics_host: str,
     options: Options,
@@ -64,7 +66,7 @@ def monitor(
     def new_monitor(conventions: Conventions, first: Block) -> Monitor:
         return options.monitor(FirstFields(conventions, options, first))
 
-    run = start(file, fresh, new_monitor, alerts, locked)
+    run = start(file, fresh, new_monitor, alerts, locked, learn=not no_learn)
     if metrics_port is not None:
         from streamlof.runtime.metrics import serve_metrics
 

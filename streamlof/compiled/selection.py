@@ -33,3 +33,9 @@ def partition(values: np.ndarray, start: int, end: int, pivot: float) -> int:
         values[boundary] = value
         boundary += value < pivot
     return boundary
+
+
+@step
+def median(values: np.ndarray) -> float:
+    """The upper median, which is one of the values. They are reordered."""
+    return select(values, len(values) // 2)

@@ -40,7 +40,7 @@ class Struct:
     def __init_subclass__(cls) -> None:
         cls._offsets = dict(cls._offsets)
         for name, kind in inspect.get_annotations(cls).items():
-            if name not in cls._offsets and get_origin(kind) is not ClassVar:
+            if name not in cls._offsets and ClassVar not in (kind, get_origin(kind)):
                 cls._offsets[name] = cls._size
                 if kind in _SCALAR_FORMATS:
                     setattr(cls, name, _Scalar(cls._size, kind))
@@ -78,6 +78,9 @@ class Struct:
 
     @functools.cached_property
     def _numba_type_(self) -> StructType:
+        return self._find_type()
+
+    def _find_type(self) -> StructType:
         cls: type = type(self)
         kinds = tuple(_kind(getattr(self, name)) for name in self._offsets)
         return struct_type(cls, tuple(self._offsets.items()), kinds)

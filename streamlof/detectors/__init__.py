@@ -7,6 +7,7 @@ from streamlof.detectors.ensemble.unified import UnifiedScore
 from streamlof.detectors.forest.detector import WindowedIsolationForest
 from streamlof.detectors.hybrid.detector import HybridDetector
 from streamlof.detectors.lof.detector import IncrementalLOF, IncrementalLoOP
+from streamlof.detectors.series.detector import SeriesDetector
 
 __all__ = [
     "Detector",
@@ -15,6 +16,7 @@ __all__ = [
     "HybridDetector",
     "IncrementalLOF",
     "IncrementalLoOP",
+    "SeriesDetector",
     "UnifiedScore",
     "WindowedIsolationForest",
 ]

@@ -48,12 +48,13 @@ class Detector(Stateful, base.AnomalyDetector):
         return self._many(X, t, SCORE | LEARN)
 
     def score_learn_rows(
-        self, names: tuple[Hashable, ...], rows: np.ndarray, t: Any = None
+        self, names: tuple[Hashable, ...], rows: np.ndarray, t: Any = None, learn: bool = True
     ) -> np.ndarray:
-        """`score_learn_many` for an array whose columns have names."""
+        """`score_learn_many`, or just `score_many`, for an array whose columns have names."""
         if rows.ndim != 2 or rows.shape[1] != len(names):
             raise ValueError(f"{len(names)} names do not fit an array of shape {rows.shape}")
-        return self._many(Rows(tuple(names), np.ascontiguousarray(rows, float)), t, SCORE | LEARN)
+        batch = Rows(tuple(names), np.ascontiguousarray(rows, float))
+        return self._many(batch, t, SCORE | LEARN if learn else SCORE)
 
     @abc.abstractmethod
     def explain_one(self, x: Event) -> dict[Hashable, float]:

@@ -94,12 +94,12 @@ def all_seconds(t: Any, count: int) -> np.ndarray:
     return np.array([seconds(time) for time in times.tolist()], float)
 
 
-def as_rows(X: Any, time_field: Hashable = None) -> tuple[Rows, Any]:
+def as_rows(X: Any, time_field: Hashable = None, absent: float = 0) -> tuple[Rows, Any]:
     """A batch's features, and its `time_field` column if it has one."""
     if not isinstance(X, Rows):
         numeric = _numeric_rows(X)
         if numeric is None:
-            columns = _table(X, time_field).columns
+            columns = _table(X, time_field, absent).columns
             times = columns.pop(time_field, None)
             return _stack(columns, len(X)), times
         X = numeric
@@ -133,10 +133,10 @@ def _is_pandas(X: Any) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
-def _table(X: Any, time_field: Hashable) -> Table:
+def _table(X: Any, time_field: Hashable, absent: float = 0) -> Table:
     if isinstance(X, list | tuple):
         if all(isinstance(x, Mapping) for x in X):
-            return transposed(X, absent=0)
+            return transposed(X, absent=absent)
         X = np.array(X, object)
     if isinstance(X, np.ndarray) and X.ndim != 2:
         raise ValueError(f"a batch must have two dimensions (events, features), not {X.ndim}")

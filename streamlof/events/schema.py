@@ -48,24 +48,27 @@ class Schema(Stateful):
         return self.fixed_kind(name) or guess_kind(str(name), value)
 
 
+def last_word(name: str) -> str:
+    words = _WORD.findall(name)
+    return words[-1].lower() if words else ""
+
+
 def guess_kind(name: str, value: object) -> str:
     """
     >>> guess_kind("latency", 12.5), guess_kind("http.status", 200), guess_kind("traceId", "a1")
     ('number', 'category', 'identifier')
     """
-    words = _WORD.findall(name)
-    last_word = words[-1].lower() if words else ""
-    number = as_number(value)
+    word, number = last_word(name), as_number(value)
     if name.lower() in _LABEL_NAMES:
         return "label"
-    if last_word in _IDENTIFIER_WORDS:
+    if word in _IDENTIFIER_WORDS:
         return "identifier"
     if isinstance(value, datetime.date | datetime.time) or (
         isinstance(value, str) and is_time(value)
     ):
         return "time"
-    if last_word in _TIME_WORDS and (number is None or number >= _EARLIEST_EPOCH):
+    if word in _TIME_WORDS and (number is None or number >= _EARLIEST_EPOCH):
         return "time"
     if number is not None:
-        return "category" if last_word in _CODE_WORDS and number.is_integer() else "number"
-    return "message" if last_word in _MESSAGE_WORDS or str(value).count(" ") >= 3 else "category"
+        return "category" if word in _CODE_WORDS and number.is_integer() else "number"
+    return "message" if word in _MESSAGE_WORDS or str(value).count(" ") >= 3 else "category"

@@ -42,8 +42,8 @@ class Encoder(Stateful):
         used = {*self.numbers.values(), *(column for column, _ in self.rarities.values())}
         require(used <= set(range(len(self.columns))), "a field has no column")
 
-    def encode(self, event: Event, schema: Schema) -> list[float]:
-        """Learn an event and return its row, or raise BadEvent and learn nothing."""
+    def encode(self, event: Event, schema: Schema, learn: bool = True) -> list[float]:
+        """An event's row, or BadEvent before any change. Only learning it adds columns."""
         row = [math.nan] * len(self.columns)
         numbers, others = self.numbers, []
         for name, value in event.items():
@@ -58,10 +58,12 @@ class Encoder(Stateful):
         if others:
             for name, value, kind in self._check(others, schema):
                 if kind != self.kinds.get(name):
+                    if not learn:
+                        continue
                     self._declare(name, kind, guessed=schema.fixed_kind(name) is None)
                     row += [math.nan] * (len(self.columns) - len(row))
-                self._fill(row, name, value)
-        self.count += 1
+                self._fill(row, name, value, learn)
+        self.count += learn
         return row
 
     def _check(self, fields: list[tuple[Any, Any]], schema: Schema) -> list[tuple[Any, Any, str]]:
@@ -108,16 +110,17 @@ class Encoder(Stateful):
             if guessed and is_new:
                 self.trial_ends[name] = self.count + _TRIAL_EVENTS
 
-    def _fill(self, row: list[Any], name: Any, value: Any) -> None:
+    def _fill(self, row: list[Any], name: Any, value: Any, learn: bool) -> None:
         if name in self.numbers:
             row[self.numbers[name]] = as_number(value)
         elif name in self.rarities:
             column, rarity = self.rarities[name]
             text = as_text(value)
-            row[column] = rarity.observe(template(text) if self.kinds[name] == "message" else text)
+            text = template(text) if self.kinds[name] == "message" else text
+            row[column] = rarity.observe(text, learn)
             if rarity.commonest != self.commonest.get(name):
                 self.commonest = {**self.commonest, name: rarity.commonest}
-            if name in self.doubts:
+            if learn and name in self.doubts:
                 self._weigh_doubt(name, value)
 
     def _weigh_doubt(self, name: Any, value: Any) -> None:

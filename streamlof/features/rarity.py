@@ -41,20 +41,24 @@ class Rarity(Stateful):
     def never_repeats(self) -> bool:
         return self.total >= _FEW and self.events[0] + self.events[1] == self.total
 
-    def observe(self, value: str) -> float:
-        """The rarity of a value, which is then counted."""
+    def observe(self, value: str, learn: bool = True) -> float:
+        """The rarity of a value, which is then counted if it is to be learned."""
         if len(value) > MAX_CHARACTERS:
             value = _abbreviate(value)
         count = self.counts.get(value, 0)
         level = count.bit_length()
         rarity = math.log10((self.total + 1) / (sum(self.events[: max(level, 2) + 2]) + 1))
+        if learn:
+            self._make_room(is_new=not count)
+            self._count(value)
+        return rarity if count else 2 * rarity
+
+    def _make_room(self, is_new: bool) -> None:
         if self.total >= MEMORY:
             self._rebuild({value: count // 2 for value, count in self.counts.items()}, halved=True)
-        elif not count and len(self.counts) == MAX_VALUES:
+        elif is_new and len(self.counts) == MAX_VALUES:
             ranked = sorted(self.counts.items(), key=lambda entry: entry[1])
             self._rebuild(dict(ranked[MAX_VALUES // 2 :]), halved=False)
-        self._count(value)
-        return rarity if count else 2 * rarity
 
     def _count(self, value: str) -> None:
         count = self.counts[value] = self.counts.get(value, 0) + 1

@@ -37,7 +37,9 @@ class Batch:
     rejected: list[tuple[int, str]] = field(default_factory=list)
 
 
-def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe) -> None:
+def score_runs(
+    runs: list[Run], times: np.ndarray, recipe: Recipe, threshold: float, learn: bool
+) -> None:
     """Fill in each run's verdicts. Keys share no state, so long runs are spread over the cores."""
     by_model: dict[Model, list[Run]] = {}
     for run in runs:
@@ -46,7 +48,9 @@ def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe) -> None:
     def score(own_runs: list[Run]) -> None:
         for run in own_runs:
             run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
-            run.verdicts, run.blames = run.model.score(rows, times[run.places], recipe)
+            run.verdicts, run.blames = run.model.score(
+                rows, times[run.places], recipe, threshold, learn
+            )
 
     threads = min(len(by_model), _cores(), MAX_THREADS)
     if threads > 1 and len(times) >= THREADED_RUN * len(runs) and is_ours(recipe.detector):

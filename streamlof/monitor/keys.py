@@ -23,8 +23,6 @@ def as_key(value: Any, field: str) -> str | int | float:
 
 
 class Keys:
-    """Memory is estimated rather than measured, so that a replay evicts the same keys."""
-
     def __init__(self, max_keys: int, max_memory: int) -> None:
         self.max_keys = max_keys
         self.max_memory = max_memory

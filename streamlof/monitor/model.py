@@ -1,27 +1,25 @@
 """Everything that is known about one key."""
 
-from typing import Any, NamedTuple
+import math
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
+from streamlof.compiled.growing import FULL, capacity_for
 from streamlof.detectors import HybridDetector
 from streamlof.detectors.adapter import adapt
-from streamlof.events.records import Event, flatten
-from streamlof.events.schema import Schema
-from streamlof.events.values import as_number
-from streamlof.features.context import Context
+from streamlof.detectors.series.fields import widened
+from streamlof.detectors.series.findings import examine, rows_per_piece
+from streamlof.detectors.series.modes import FOLLOW, LEARN
+from streamlof.detectors.series.series import WARM_UP, Series
+from streamlof.events.schema import FEATURE_KINDS, Schema
 from streamlof.features.encoder import Encoder
-from streamlof.features.kernels.context import VIEWS
-from streamlof.features.rarity import MAX_VALUES
-from streamlof.monitor.kernels.severity import WARM_UP
-from streamlof.monitor.results import Cause
-from streamlof.monitor.severity import Severities
-from streamlof.storage.state import Stateful, require
-
-MAX_CAUSES = 5
-MIN_SHARE = 0.1
-_BASES = ("value", "recent", "time of day")  # in the order of the views
-_STORED_EVENTS = 2048  # the largest default window
+from streamlof.features.readings import COUNTER, GAUGE
+from streamlof.monitor.causes import Blame
+from streamlof.monitor.footprint import footprint
+from streamlof.monitor.grading import VERDICT, Grader, grade
+from streamlof.monitor.signals import RESETTLING
+from streamlof.storage.state import Stateful, checked, plain, require, typed
 
 
 class Recipe(NamedTuple):
@@ -30,94 +28,153 @@ class Recipe(NamedTuple):
     detector: Any
     schema: Schema
     directions: dict[str, int]
-    threshold: float
     timed: bool
+    seed: int
+
+
+class ModelState(TypedDict):
+    encoder: Encoder
+    detector: Any
+    timed: bool
+    seed: int
+    origins: np.ndarray
+    series: dict[str, Any]
+    grader: dict[str, Any]
 
 
 class Model(Stateful):
-    """One key's stages in order: encoder, context, detector and severities.
+    """One key's stages in order: the encoder, the series and the detector, and the grader.
 
     The encoder may run ahead of the others, which catch up a block at a time in `score`.
     """
 
-    encoder: Encoder
-    context: Context
-    detector: Any
-    severities: Severities
-
     def __init__(self, recipe: Recipe) -> None:
-        uses_odds = isinstance(recipe.detector, HybridDetector)
-        self.encoder = Encoder()
-        self.context = Context(recipe.timed)
-        self.detector = adapt(recipe.detector.clone())
-        self.severities = Severities(recipe.threshold, uses_odds, VIEWS if recipe.timed else 1)
+        self._assemble(Encoder(), adapt(recipe.detector.clone()), recipe.timed, recipe.seed)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        views = len(self.context.histories), VIEWS if self.context.timed else 1
-        fits = self.severities.views.shape == views and views[0] <= len(self.encoder.columns)
+    def _assemble(self, encoder: Encoder, detector: Any, timed: bool, seed: int) -> None:
+        self.encoder, self.detector, self.timed, self.seed = encoder, detector, timed, seed
+        self.series = Series(seed, timed)
+        self.grader = Grader(type(detector) is HybridDetector, timed)
+        # A detector holds 0 for a field in the events before it appeared, so 0 has to be typical.
+        self.origins = np.zeros(0)  # [column]: a late number's first value, and otherwise 0
+        self.counted_incidents = 0
+        self.room: float = -1  # the events that it can learn before its arrays must grow
+        self._take_columns(0)
+
+    def _take_columns(self, width: int) -> None:
+        columns = self.encoder.columns[:width]
+        is_number = np.array([kind == "number" for _, kind in columns], bool)
+        self.numbers, self.categories = np.flatnonzero(is_number), np.flatnonzero(~is_number)
+        self.order = np.argsort(np.concatenate([self.numbers, self.categories]))
+        self.features = tuple(_feature(name, kind) for name, kind in columns)
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("encoder", "detector", "timed", "seed")}
+        return plain(own | {"origins": self.origins}) | {
+            "series": self.series.saved(self.series.views.count),
+            "grader": self.grader.saved(self.grader.count),
+        }
+
+    def __setstate__(self, data: dict[str, Any]) -> None:
+        state = typed(data, ModelState)
+        self._assemble(state["encoder"], state["detector"], state["timed"], state["seed"])
+        self.origins = checked(state, "origins", float, None)
+        fits = len(self.origins) <= len(self.encoder.columns)
         require(fits and hasattr(self.detector, "score_learn_rows"), "the stages disagree")
+        self._take_columns(len(self.origins))
+        self.series = self.series.loaded(state["series"], len(self.numbers))
+        self.grader = self.grader.loaded(state["grader"], len(self.categories))
+        self.counted_incidents = int(self.grader.policy.incidents)
 
     @property
     def warming_up(self) -> bool:
         return self.encoder.count < WARM_UP
 
+    def new_incidents(self) -> int:
+        """How many incidents have opened since this was last asked."""
+        before, self.counted_incidents = self.counted_incidents, int(self.grader.policy.incidents)
+        return self.counted_incidents - before
+
     def footprint(self, events: int) -> int:
         """About how many bytes it takes with a default detector, once it has this many events."""
         encoder = self.encoder
-        inputs = len(encoder.numbers) * (VIEWS if self.context.timed else 1) + len(encoder.rarities)
-        counted_values = len(encoder.rarities) * min(events, MAX_VALUES)
-        rows = min(max(2 * events, 16), _STORED_EVENTS)  # storage grows by doubling
-        window = rows * (24 + 9 * inputs) + min(rows, 512) * (240 + 8 * inputs)
-        return 18_000 + 900 * inputs + 200 * len(encoder.kinds) + 150 * counted_values + window
+        sizes = len(encoder.numbers), len(encoder.rarities), len(encoder.kinds)
+        return footprint(*sizes, capacity_for(events), self.timed)
 
     def score(
-        self, values: np.ndarray, times: np.ndarray, recipe: Recipe
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Score and learn the encoder's rows. Returns their verdicts and their alerts' blames."""
-        if values.shape[1] > len(self.severities.fields):
-            self._add(self.encoder.columns[len(self.severities.fields) : values.shape[1]], recipe)
-        readings, inputs = self.context.expand(values, times)
-        names, scores = self.context.names, np.zeros(len(values))
-        if names:
-            scores = self.detector.score_learn_rows(names, inputs, times if recipe.timed else None)
-        return self.severities.grade(
-            readings, scores if scores.max() < 1e308 else np.nan_to_num(scores)
-        )
+        self, values: np.ndarray, times: np.ndarray, recipe: Recipe, threshold: float, learn: bool
+    ) -> tuple[np.ndarray, list[Blame]]:
+        """The verdicts on the encoder's rows, and the blame for each of their alerts."""
+        self.room -= len(values) * learn
+        if self.room < 0 or values.shape[1] > len(self.origins):
+            self._make_room(values, recipe, learn)
+        verdicts, blames = np.empty(len(values), VERDICT), []
+        size = rows_per_piece(values.shape[1])
+        for start in range(0, len(values), size):
+            piece = slice(start, start + size)
+            blames += self._score(values[piece], times[piece], threshold, learn, verdicts[piece])
+        return verdicts, blames
 
-    def _add(self, columns: list[tuple[Any, str]], recipe: Recipe) -> None:
-        guessed = [recipe.schema.fixed_kind(name) is None for name, _ in columns]
-        self.context.add(columns, guessed, late=self.severities.count > 0)
-        self.severities.add(
-            [kind == "number" for _, kind in columns],
-            [recipe.directions.get(name, 0) * (kind == "number") for name, kind in columns],
-        )
+    def _score(
+        self, values: np.ndarray, times: np.ndarray, threshold: float, learn: bool, out: np.ndarray
+    ) -> list[Blame]:
+        numbers, categories = values.take(self.numbers, 1), values.take(self.categories, 1)
+        found = examine(self.series, numbers, times, LEARN if learn else FOLLOW)
+        if self.features:
+            inputs = found.fields["reading"]
+            if categories.size:
+                inputs = np.concatenate([inputs, categories], 1).take(self.order, 1)
+            inputs = inputs - self.origins
+            moments = times if self.timed else None
+            scores = self.detector.score_learn_rows(self.features, inputs, moments, learn)
+        else:
+            scores = np.zeros(len(values))
+        if not grade(self.grader, *found, scores, categories, times, threshold, learn, out):
+            return []
+        return [
+            Blame(found.rows["strength"][at].item(), found.fields[at].copy(), categories[at].copy())
+            for at in np.flatnonzero(out["alert"])
+        ]
 
-    def causes(self, event: Event, blames: np.ndarray, commonest: dict[Any, str]) -> list[Cause]:
-        """The fields most to blame for an alert, given the commonest categories at its time."""
-        fields, weights = flatten(event), blames["weight"]
-        causes: list[Cause] = []
-        for column in np.argsort(-weights, kind="stable")[:MAX_CAUSES]:
-            weight, usual, view = blames[column].item()
-            share = weight / weights.sum().item() if weight else 0.0
-            if not share or (causes and share < MIN_SHARE):
-                break
-            name, kind = self.encoder.columns[column]
-            value = fields[name]
-            if kind == "number":
-                value = value if isinstance(value, int) else as_number(value)
-                causes.append(Cause(name, value, usual, share, _BASES[view]))
-            else:
-                causes.append(Cause(name, value, commonest[name], share, kind))
-        return causes
+    def _make_room(self, values: np.ndarray, recipe: Recipe, learn: bool) -> None:
+        known, rows = len(self.origins), len(values) * learn
+        added = self.encoder.columns[known : values.shape[1]]
+        names = [name for name, kind in added if kind == "number"]
+        first, count = self.series.width, self.grader.count
+        self.series = widened(self.series, names, rows)
+        self.grader = self.grader.with_room(
+            self.grader.width + len(added) - len(names), count + rows
+        )
+        capacity = self.grader.capacity
+        self.room = math.inf if capacity == FULL else capacity - count - rows
+        if not added:
+            return
+        for field, name in enumerate(names, first):
+            self.series.views.directions[field] = recipe.directions.get(name, 0)
+            if recipe.schema.fixed_kind(name):
+                self.series.views.readings.roles[field] = GAUGE
+        first_values = np.nan_to_num(values[0, known:]) if count else 0.0
+        is_late = [kind == "number" and count > 0 for _, kind in added]
+        self.origins = np.append(self.origins, np.where(is_late, first_values, 0.0))
+        self.grader.signals.muted = min(count, RESETTLING)
+        self._take_columns(values.shape[1])
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Each field's kind, and the names of the inputs that it gives the detector."""
-        encoder = self.encoder
-        counters = [name for name, at in encoder.numbers.items() if self.context.is_counter(at)]
-        unique = [name for name, (_, counts) in encoder.rarities.items() if counts.never_repeats]
-        kinds = encoder.kinds | dict.fromkeys(counters + unique, "identifier")
+        kinds, readings = dict(self.encoder.kinds), self.series.views.readings
+        for field, column in enumerate(self.numbers):
+            if readings.roles[field] == COUNTER:
+                name = self.encoder.columns[column][0]
+                kinds[name] = "identifier" if readings.is_position[field] else "counter"
+        for name, (_, counts) in self.encoder.rarities.items():
+            if counts.never_repeats:
+                kinds[name] = "identifier"
+        watched = (*FEATURE_KINDS, "counter")
         return {
-            name: {"kind": kind, "features": self.context.inputs_of(name, kind)}
+            name: {"kind": kind, "features": [_feature(name, kind)] * (kind in watched)}
             for name, kind in kinds.items()
         }
+
+
+def _feature(name: Any, kind: str) -> Any:
+    return name if kind in ("number", "counter") else f"{name} (rarity)"

@@ -1,5 +1,6 @@
 """The monitor, which replay, live monitoring and Spark all drive."""
 
+import functools
 import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,8 +17,9 @@ from streamlof.events.schema import Schema
 from streamlof.events.table import Table, as_list, chunks
 from streamlof.events.times import parse_time, parse_times
 from streamlof.monitor.batches import Batch, Run, score_runs
-from streamlof.monitor.kernels.severity import VERDICT
-from streamlof.monitor.kernels.tail import MAX_SURPRISE
+from streamlof.monitor.causes import causes_of
+from streamlof.monitor.combination import MAX_SEVERITY, PAGING_SEVERITY
+from streamlof.monitor.grading import VERDICT
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.model import Model, Recipe
 from streamlof.monitor.results import Alert, Counts, Result, Results
@@ -44,7 +46,8 @@ class Monitor(Stateful):
     Parameters
     ----------
     detector
-        Any river detector or pipeline; `HybridDetector` by default. Each key gets a fresh clone.
+        Scores each event as a vector, beside the signals of `SeriesDetector`. Any river detector
+        or pipeline; `HybridDetector` by default. Each key gets a fresh clone.
     key, time
         The fields that name an event's model and give its time. Dotted names reach nested fields.
     seed
@@ -68,7 +71,7 @@ class Monitor(Stateful):
     >>> monitor.process_many(events).alerts
     []
     >>> print(*monitor.process({"host": "a", "latency": 95}).alert.causes)
-    latency is 95, usually 50.07
+    latency is 95, usually 49.96
     """
 
     def __init__(
@@ -82,12 +85,10 @@ class Monitor(Stateful):
         fields: Mapping[str, str] | None = None,
         rises: Iterable[str] = (),
         falls: Iterable[str] = (),
-        threshold: float = 5.0,
+        threshold: float = PAGING_SEVERITY,
         max_keys: int = 100_000,
         max_memory: int = 4 << 30,
     ) -> None:
-        if not (isinstance(threshold, Real) and 0 < threshold <= MAX_SURPRISE):
-            raise ValueError(f"threshold must be above 0 and at most 12, not {threshold!r}")
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
         self._parameters: dict[str, Any] = {
@@ -99,7 +100,7 @@ class Monitor(Stateful):
             "fields": dict(fields or {}),
             "rises": (rises := _names(rises)),
             "falls": (falls := _names(falls)),
-            "threshold": float(threshold),
+            "threshold": _checked_threshold(threshold),
             "max_keys": whole("max_keys", max_keys, 1, 2**63),
             "max_memory": whole("max_memory", max_memory, 1, 2**63),
         }
@@ -107,8 +108,8 @@ class Monitor(Stateful):
             seeded(HybridDetector() if detector is None else detector, seed),
             Schema(key, time, ignore, fields or {}),
             _directions(rises, falls),
-            float(threshold),
             timed=time is not None,
+            seed=seed or 0,
         )
         if time is None and getattr(detector, "window_time", None) is not None:
             raise ValueError("a detector with window_time needs the monitor's time field")
@@ -132,7 +133,7 @@ class Monitor(Stateful):
         self._events, self._alerts = state["events"], state["alerts"]
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
         for key, model in state["models"].items():
-            require(model.context.timed == self._recipe.timed, "a key disagrees about time")
+            require(model.timed == self._recipe.timed, "a key disagrees about time")
             self._keys.touch(key, model)
 
     @property
@@ -149,7 +150,13 @@ class Monitor(Stateful):
 
     @property
     def threshold(self) -> float:
-        return self._recipe.threshold
+        """It may be changed at any time, since nothing that is learned depends on it."""
+        return self._parameters["threshold"]
+
+    @threshold.setter
+    def threshold(self, threshold: float) -> None:
+        with self._lock:
+            self._parameters["threshold"] = _checked_threshold(threshold)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -190,24 +197,25 @@ class Monitor(Stateful):
         """A monitor with the same settings that has seen nothing."""
         return Monitor(**self._parameters)
 
-    def process(self, event: Event) -> Result:
-        """Score an event and learn it, or raise BadEvent and change nothing."""
-        with self._lock:
-            return self._process(event)
+    def process(self, event: Event, *, learn: bool = True) -> Result:
+        """Score an event and learn it, or raise BadEvent and change nothing.
 
-    def _process(self, event: Event) -> Result:
-        key, time, model, values = self._encode(event)
-        verdicts, blames = model.score(np.array([values], float), np.array([time]), self._recipe)
-        score, severity, incident, is_alert, warming_up = verdicts.item()
-        row, moment, alert = self._events, time if self.time else None, None
-        self._events += 1
-        if is_alert:
-            causes = model.causes(event, blames[0], model.encoder.commonest)
-            alert = Alert(row, moment, key, score, severity, incident, dict(event), causes)
-            self._count_alerts(model, 1)
+        An event that is not learned still counts, alerts, and is the recent past of the next.
+        """
+        with self._lock:
+            key, time, model, values = self._encode(event, learn)
+            rows, times = np.array([values], float), np.array([time])
+            verdicts, blames = model.score(rows, times, self._recipe, self.threshold, learn)
+            score, severity, incident, is_alert, warming_up = verdicts.item()
+            row, moment, alert = self._events, time if self.time else None, None
+            self._events += 1
+            if is_alert:
+                causes = causes_of(blames[0], model.encoder, event, model.encoder.commonest)
+                alert = Alert(row, moment, key, score, severity, incident, dict(event), causes)
+                self._count_alerts(model, 1)
         return Result(row, moment, key, score, severity, alert, incident, warming_up)
 
-    def process_many(self, events: Any) -> Results:
+    def process_many(self, events: Any, *, learn: bool = True) -> Results:
         """`process` for each of an iterable of events, or each row of a table or data frame.
 
         The results are exactly those of the loop. Bad events are listed in `rejected`.
@@ -215,41 +223,50 @@ class Monitor(Stateful):
         parts = []
         for chunk in chunks(events):
             with self._lock:
-                parts += [self._finish(batch, piece) for piece, batch in self._batches(chunk)]
-        return Results.join(parts or [self._finish(Batch(), [])])
+                for piece, batch in self._batches(chunk, learn):
+                    parts.append(self._finish(batch, piece, learn))
+        return Results.join(parts or [self._finish(Batch(), [], learn)])
 
-    def _encode(self, event: Event) -> tuple[Any, float, Model, list[float]]:
+    @functools.cached_property
+    def _stranger(self) -> Model:
+        """Scores the events of keys that have no model, when none may be made."""
+        return Model(self._recipe)
+
+    def _encode(self, event: Event, learn: bool) -> tuple[Any, float, Model, list[float]]:
         fields = flatten(event)
         key = None if self.key is None else as_key(fields.get(self.key), self.key)
         try:
             time = math.nan if self.time is None else parse_time(fields.get(self.time))
         except ValueError as error:
             raise BadEvent(f"field {self.time!r}: {error}") from None
-        model = self._keys.models.get(key) or Model(self._recipe)
-        values = model.encoder.encode(fields, self._recipe.schema)
-        self._keys.touch(key, model)
+        model = self._keys.models.get(key) or (Model(self._recipe) if learn else self._stranger)
+        values = model.encoder.encode(fields, self._recipe.schema, learn)
+        if learn:
+            self._keys.touch(key, model)
         return key, time, model, values
 
-    def _batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
+    def _batches(
+        self, events: Sequence[Event], learn: bool
+    ) -> Iterator[tuple[Sequence[Event], Batch]]:
         """Encode by columns where possible, once the first rows have shown what the fields are."""
         table = None
         if self._keys.suit_columns(len(events)):
             table = events if isinstance(events, Table) else as_columns(events, self.key, self.time)
         start, step = 0, 1 if table else CHUNK
         while start < len(events):
-            if table and (batch := self._encode_columns(table[start:])):
+            if table and (batch := self._encode_columns(table[start:], learn)):
                 yield events[start:], batch
                 return
             piece = events[start : start + step]
-            yield piece, self._encode_events(piece)
+            yield piece, self._encode_events(piece, learn)
             start, step = start + step, min(step * 32, CHUNK)
 
-    def _encode_events(self, events: Sequence[Event]) -> Batch:
+    def _encode_events(self, events: Sequence[Event], learn: bool) -> Batch:
         batch = Batch()
         latest: dict[Model, Run] = {}
         for position, event in enumerate(events):
             try:
-                key, time, model, values = self._encode(event)
+                key, time, model, values = self._encode(event, learn)
             except BadEvent as error:
                 batch.rejected.append((position, str(error)))
                 continue
@@ -265,7 +282,7 @@ class Monitor(Stateful):
             batch.times.append(time)
         return batch
 
-    def _encode_columns(self, table: Table) -> Batch | None:
+    def _encode_columns(self, table: Table, learn: bool) -> Batch | None:
         """What `_encode_events` gives, or None and no change if that takes a closer look."""
         try:
             keys, places = self._key_column(table)
@@ -274,11 +291,12 @@ class Monitor(Stateful):
             times = parse_times(table.columns[self.time]) if self.time else None
         except (KeyError, TypeError, ValueError):
             return None
-        if not self._keys.has_room({key: len(places[key]) for key in places}):
-            return None
-        for key, model in models.items():
-            model.encoder.count += len(places[key])
-            self._keys.touch(key, model)
+        if learn:
+            if not self._keys.has_room({key: len(places[key]) for key in places}):
+                return None
+            for key, model in models.items():
+                model.encoder.count += len(places[key])
+                self._keys.touch(key, model)
         unknown = np.full(len(table), np.nan)
         return Batch(np.arange(len(table)), keys, unknown if times is None else times, runs)
 
@@ -290,9 +308,9 @@ class Monitor(Stateful):
         keys = list(map(known.__getitem__, values))
         return keys, places_by_key(keys)
 
-    def _finish(self, batch: Batch, events: Sequence[Event]) -> Results:
+    def _finish(self, batch: Batch, events: Sequence[Event], learn: bool) -> Results:
         times = np.asarray(batch.times, float)
-        score_runs(batch.runs, times, self._recipe)
+        score_runs(batch.runs, times, self._recipe, self.threshold, learn)
         verdicts = np.empty(len(times), VERDICT)
         alerts: list[Alert] = []
         for run in batch.runs:
@@ -318,13 +336,20 @@ class Monitor(Stateful):
             time = float(batch.times[place]) if self.time else None
             key = batch.keys[place] if self.key else None
             score, severity, incident, *_ = run.verdicts[at].item()
-            causes = run.model.causes(event, blames, run.commonest[at] if run.commonest else {})
+            commonest = run.commonest[at] if run.commonest else run.model.encoder.commonest
+            causes = causes_of(blames, run.model.encoder, event, commonest)
             row = self._events + place
             yield Alert(row, time, key, score, severity, incident, dict(event), causes)
 
     def _count_alerts(self, model: Model, alerts: int) -> None:
         self._alerts += alerts
-        self._incidents += model.severities.new_incidents()
+        self._incidents += model.new_incidents()
+
+
+def _checked_threshold(threshold: Any) -> float:
+    if not (isinstance(threshold, Real) and 0 < float(threshold) <= MAX_SEVERITY):
+        raise ValueError(f"threshold must be above 0 and at most 12, not {threshold!r}")
+    return float(threshold)
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -20,9 +20,8 @@ from streamlof.storage.state import storable
 class Cause(NamedTuple):
     """A field that made an event unusual, in the field's own units.
 
-    `basis` says what `usual` is: the field's long-run "value", its "recent" level, its level at
-    this "time of day", or the commonest "category" or "message". The shares of an alert's causes
-    sum to at most 1.
+    `basis` says what `usual` is; docs/monitoring.md lists them. For a field that is "frozen" or
+    "missing", `value` and `usual` are in rows. The shares of an alert's causes sum to at most 1.
 
     >>> print(Cause("latency", 912, 48.2713, 0.9, "time of day"))
     latency is 912, usually 48.27 at this time of day
@@ -37,15 +36,22 @@ class Cause(NamedTuple):
     def __str__(self) -> str:
         name = str(self.field)
         name = name if name.isprintable() else repr(name)
-        return f"{name} is {_show(self.value)}, {_PHRASES[self.basis].format(_show(self.usual))}"
+        return _PHRASES[self.basis].format(name, _show(self.value), _show(self.usual))
 
 
 _PHRASES = {
-    "value": "usually {}",
-    "recent": "lately {}",
-    "time of day": "usually {} at this time of day",
-    "category": "which is rare (most often {})",
-    "message": "which is rare (most often {})",
+    "value": "{} is {}, usually {}",
+    "recent": "{} is {}, lately {}",
+    "time of day": "{} is {}, usually {} at this time of day",
+    "time of week": "{} is {}, usually {} at this time of the week",
+    "relation": "{} is {}, where the other fields suggest {}",
+    "shape": "{} is {}, expected {}, in a pattern not seen before",
+    "increment": "{} rose by {}, usually by {}",
+    "frozen": "{} has been frozen for {} rows",
+    "missing": "{} has been missing for {} rows",
+    "category": "{} is {}, which is rare (most often {})",
+    "message": "{} is {}, which is rare (most often {})",
+    "detector": "{} is {}, usually {}, in an event that the detector finds unusual",
 }
 
 

@@ -14,6 +14,7 @@ import filelock
 
 from streamlof import storage
 from streamlof.monitor import Monitor
+from streamlof.monitor.combination import PAGING_SEVERITY
 from streamlof.sources.stream import Stream
 from streamlof.storage import StateError
 from streamlof.storage.atomic import remove_partial_saves
@@ -57,7 +58,7 @@ class Checkpoint:
         remove_partial_saves(path)
 
     def load(self, options: dict[str, Any]) -> State | None:
-        """The saved state, if there is one. It must have been made with the same options."""
+        """The saved state, if there is one. Only the threshold may differ from its options."""
         if not self.path.exists():
             return None
         saved = storage.load(self.path)
@@ -65,6 +66,7 @@ class Checkpoint:
             state: State = typed(saved, State)
         except ValueError:
             raise StateError(f"{self.path} is not a checkpoint of `streamlof monitor`") from None
+        state["options"]["threshold"] = options["threshold"]
         for name, value in options.items():
             if state["monitor"] and (saved := state["options"].get(name)) != value:
                 raise StateError(
@@ -72,6 +74,9 @@ class Checkpoint:
                     f"--{name.replace('_', '-')} was {_show(saved)} and is now {_show(value)}; "
                     "use the same options, or another checkpoint"
                 )
+        if state["monitor"]:
+            given = options["threshold"]
+            state["monitor"].threshold = PAGING_SEVERITY if given is None else given
         return state
 
     def save(self, state: State, sync: Callable[[], None]) -> None:

@@ -15,6 +15,7 @@ from streamlof.sources import InputError
 from streamlof.sources.feeds import Chunk, FileFeed, read_pipe
 from streamlof.sources.files import STDIN, display_name, naming
 from streamlof.sources.rotation import Position
+from streamlof.storage import StateError
 from streamlof.text import notify
 
 
@@ -37,14 +38,17 @@ def start(
     new_monitor: Callable[..., Monitor],
     alerts: str | None,
     checkpoint: Checkpoint | None,
+    learn: bool,
 ) -> Run:
     """A run that goes on from the checkpoint, if that has a monitor, or else from `fresh`."""
     saved, state = checkpoint.load(fresh["options"]) if checkpoint else None, fresh
     if saved and saved["monitor"]:
         state = saved
         notify(f"Resuming after {saved['monitor'].counts.events:,} events.")
+    elif not learn:
+        raise StateError("--no-learn needs a --checkpoint that has learned a known good period")
     output = open_alerts(alerts, saved["alerts_position"] if saved else None)
-    run = Run(file, new_monitor, state, output, checkpoint)
+    run = Run(file, new_monitor, state, output, checkpoint, learn)
     if saved is None or saved["alerts_position"] != output.position:
         run.save()  # before any alert, so that a restart knows which ones are this run's
     return run

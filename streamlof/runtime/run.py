@@ -32,12 +32,14 @@ class Run:
         state: State,
         alerts: AlertStream,
         checkpoint: Checkpoint | None,
+        learn: bool = True,
     ) -> None:
         self.path = path
         self.new_monitor = new_monitor
         self.state = state
         self.alerts = alerts
         self.checkpoint = checkpoint
+        self.learn = learn
         self.alerts_by_key: Counter[str] = Counter()
         self.counts = Counts(0, 0, 0, 0, 0, 0)
         self._unsaved = False
@@ -101,7 +103,7 @@ class Run:
 
     def _score_events(self, block: Block) -> list[BadLine]:
         monitor = self.state["monitor"] or self._build_monitor(block)
-        results = monitor.process_many(block.events)
+        results = monitor.process_many(block.events, learn=self.learn)
         self.alerts.write(alert.to_json() for alert in results.alerts)
         for alert in results.alerts:
             self._count(alert)

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from pyspark.sql.streaming.state import GroupState
 
 STATE = "settings string, latest double, size long, monitor binary"
-UNUSED_SETTINGS = ("max_keys", "max_memory")  # a monitor never evicts its only key
+# A monitor never evicts its only key, and learns the same at any threshold.
+UNUSED_SETTINGS = ("max_keys", "max_memory", "threshold")
 PARCEL_ROWS = 16_384
 
 
@@ -68,6 +69,7 @@ class KeyScorer:
                 f"the checkpoint was made with the settings {settings}, not {self.settings}: "
                 "restore those, or start a new checkpoint"
             )
+        monitor.threshold = self.prototype.threshold
         return monitor, latest
 
     def _open(self, packed: Iterable[DataFrame]) -> pa.Table:

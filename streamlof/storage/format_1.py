@@ -1,5 +1,7 @@
 """The migration from format 1, which held every object's attributes. Only this knows them."""
 
+import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -116,16 +118,58 @@ def _monitor(old: dict) -> dict:
         "falls": [name for name in directions if directions[name] < 0],
         "threshold": min(threshold, 12.0),
     }
+    fresh = CLASSES["Monitor"](**parameters | {"detector": _live(detector)})
+    models = {key: _key_model(model, fresh._recipe) for key, model in keys["models"].items()}
     return {name: old[f"_{name}"] for name in ("events", "alerts", "incidents")} | {
         "parameters": parameters,
-        "models": {key: _key_model(model) for key, model in keys["models"].items()},
+        "models": models,
         "evicted": keys["evicted"],
     }
 
 
-def _key_model(old: dict) -> dict:
-    parts = {"detector": old["scorer"]["detector"], "severities": old["judge"]}
-    return _only(old, "encoder", "context") | parts
+def _key_model(old: dict, recipe: Any) -> dict:
+    """Format 1 had no series, so one learns the events that the old detector's window holds."""
+    # These import this package.
+    from streamlof.features.encoder import Encoder
+    from streamlof.monitor.model import WARM_UP, Model
+    from streamlof.monitor.policy import ECHO
+
+    model, detector = Model(recipe), old["scorer"]["detector"]
+    encoder = model.encoder = Encoder.restored(old["encoder"])
+    histories, (judge,) = old["context"]["histories"], old["judge"]["state"]
+    rows, times = _remembered(detector, old["context"]["names"])
+    origins = np.where(histories["is_late"] & histories["is_number"], histories["first"], 0.0)
+    rows = rows[:, histories["column"]] + origins
+    # A counter's values were withheld from the detector; it is recognised anew.
+    rows[:, histories["may_count"] & histories["is_number"] & (histories["count"] > 16)] = np.nan
+    if len(rows):  # so few that the key would warm up again, they are learned more than once
+        order = np.resize(np.arange(len(rows)), max(len(rows), min(encoder.count, WARM_UP)))
+        # The window kept times only if it was bounded by them.
+        times = np.sort(times[order]) if times.any() else np.full(len(order), np.nan)
+        model.score(rows[order], times, recipe, math.inf, learn=True)
+    model.grader.policy.incidents = judge["incident"]["number"]
+    model.grader.policy.quiet = ECHO + 1
+    if not recipe.timed:  # its inputs are what they were, so the old detector goes on
+        model.detector, model.origins = _live(detector), origins[: len(model.origins)]
+    return model.__getstate__()
+
+
+def _remembered(detector: Snapshot, names: tuple) -> tuple[np.ndarray, np.ndarray]:
+    """The named inputs and the times in a detector's window, or in its first member's."""
+    while "window" not in detector.state["learned"]:
+        parameters = detector.state["parameters"]
+        detector = parameters.get("detector") or parameters["detectors"][0]
+    features, window = (detector.state["learned"][part] for part in ("features", "window"))
+    values = np.where(window["unknown"], np.nan, window["values"])
+    rows = np.full((len(values), len(names)), np.nan)
+    for column, name in enumerate(names):
+        if name in features:
+            rows[:, column] = values[:, features.index(name)]
+    return rows, window["times"]
+
+
+def _live(model: Snapshot) -> Any:
+    return copy.deepcopy(model)
 
 
 def _stream(old: dict) -> dict:

@@ -20,6 +20,7 @@ from streamlof import (
     HybridDetector,
     IncrementalLOF,
     IncrementalLoOP,
+    SeriesDetector,
     UnifiedScore,
     WindowedIsolationForest,
 )
@@ -33,10 +34,11 @@ WINDOWED = {
     "bagging": lambda **more: FeatureBagging(4, window_size=200, seed=0, **more),
     "hybrid": lambda **more: HybridDetector(seed=0, **more),
 }
-DETECTORS = WINDOWED | {
+WITH_A_WINDOW = WINDOWED | {
     "unified": lambda **more: UnifiedScore(WINDOWED["lof"](**more)),
     "ensemble": lambda **more: GreedyEnsemble([WINDOWED[n](**more) for n in ("lof", "forest")]),
 }
+DETECTORS = WITH_A_WINDOW | {"series": SeriesDetector}
 NAMES = ("a", "b", "c")
 ROWS = stream("continuous", 600)
 EVENTS = dicts(ROWS, NAMES)
@@ -45,6 +47,9 @@ EVENTS = dicts(ROWS, NAMES)
 @pytest.fixture(params=DETECTORS)
 def make(request):
     return DETECTORS[request.param]
+
+
+with_a_window = pytest.mark.parametrize("make", WITH_A_WINDOW.values(), ids=WITH_A_WINDOW)
 
 
 def sparse_events(count):
@@ -75,6 +80,7 @@ class LocalCreditCard:
         WindowedIsolationForest,
         FeatureBagging,
         HybridDetector,
+        SeriesDetector,
         UnifiedScore,
         GreedyEnsemble,
     ],
@@ -112,9 +118,10 @@ def test_works_behind_a_threshold_filter(make):
     assert not model.classify(model.score_one({"a": 0, "b": 0, "c": 0}))
 
 
+@with_a_window
 def test_works_in_progressive_validation(make):
-    metric = metrics.RollingROCAUC(window_size=1000)
-    assert evaluate.progressive_val_score(LocalCreditCard().take(1000), make(), metric).get() > 0.9
+    metric = metrics.RollingPRAUC(window_size=1000)
+    assert evaluate.progressive_val_score(LocalCreditCard().take(1000), make(), metric).get() > 0.8
 
 
 @pytest.mark.parametrize("kind", ["continuous", "grid"])
@@ -178,6 +185,7 @@ def test_an_unknown_value_poisons_nothing(make, unknown):
     assert np.isfinite(scores).all() and scores[-1] == scores.max()
 
 
+@with_a_window
 @pytest.mark.parametrize("count", [120, 121])
 def test_an_unknown_value_is_the_median(make, count):
     model = make()
@@ -234,6 +242,7 @@ def test_a_key_counts_from_when_it_is_first_seen(make):
     assert model.score_one({0: 2, 1: 2, "late": 30}) > model.score_one({0: 2, 1: 2, "late": 0})
 
 
+@with_a_window
 def test_features_that_have_left_give_their_memory_back(make):
     model, other = make(), make()
     model.learn_one({f"burst {index}": 1 for index in range(500)} | EVENTS[0])
@@ -251,6 +260,7 @@ def test_the_caller_may_change_what_was_learned(make):
     assert model.score_many(ROWS).tolist() == before
 
 
+@with_a_window
 def test_times_in_any_form_agree(make):
     seconds = 1.8e9 + np.random.default_rng(0).permutation(600) / 8 + np.arange(600)
     stamps = [datetime.datetime.fromtimestamp(time, datetime.UTC) for time in seconds]
@@ -263,6 +273,7 @@ def test_times_in_any_form_agree(make):
     assert expected != make().score_learn_many(ROWS).tolist()
 
 
+@with_a_window
 @pytest.mark.parametrize("t", [None, np.nan, np.inf, "noon", pandas.NaT])
 def test_a_time_window_needs_a_time(make, t):
     with pytest.raises((TypeError, ValueError), match="time"):

@@ -30,6 +30,7 @@ from tests.detectors.test_every_detector import (
     ROWS,
     WINDOWED,
     sparse_events,
+    with_a_window,
 )
 
 
@@ -173,6 +174,7 @@ def test_one_tree_gives_scores_that_vary():
     assert len(set(scores[100:])) > 10
 
 
+@with_a_window
 def test_one_time_a_day_ahead_costs_no_later_score(make):
     times = np.arange(600.0)
     wild = np.where(times == 300, 86_700, times)

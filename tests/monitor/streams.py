@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamlof.events.table import Table
+from streamlof.monitor import Monitor
 
 START = 1_700_006_400  # a midnight in UTC
 DAY = 86_400
@@ -38,3 +39,12 @@ def requests(events, seed=0):
         if row == events - 50:
             event["http"]["method"] = "TRACE"
         yield event
+
+
+def monitored(values, interval=None, **settings):
+    monitor = Monitor(time="t" if interval else None, seed=0, **settings)
+    return monitor.process_many(table(values, interval))
+
+
+def rows(results):
+    return [alert.row for alert in results.alerts]

@@ -222,8 +222,8 @@ def test_the_bound_on_memory_is_about_right():
 
 def test_state_stops_growing():
     monitor, sizes = Monitor(time="t", seed=0), []
-    for start in range(0, 30_000, 10_000):
-        rows = range(start, start + 10_000)
+    for start in range(0, 60_000, 20_000):
+        rows = range(start, start + 20_000)
         monitor.process_many({"t": 60 * i, "x": i * i % 1009, "user": f"u{i}"} for i in rows)
         sizes.append(len(storage.dumps(monitor)))
     assert sizes[2] < 1.03 * sizes[0]
@@ -233,7 +233,7 @@ def test_describe_shows_what_was_made_of_each_field():
     monitor = by_host(ignore=["http"], fields={"queue": "category"})
     monitor.process_many(REQUESTS)
     assert monitor.describe() == {
-        "bytes": {"kind": "number", "features": ["bytes", "bytes (change)", "bytes (time of day)"]},
+        "bytes": {"kind": "number", "features": ["bytes"]},
         "host": {"kind": "key", "features": []},
         "http.method": {"kind": "ignored", "features": []},
         "http.ms": {"kind": "ignored", "features": []},

@@ -28,7 +28,7 @@ class Columns:
         self._last = None, self._last[1]
         while len(index) > width:
             index.popitem()
-        new = sorted((name for name in names if name not in index), key=_natural_order)
+        new = sorted((name for name in names if name not in index), key=natural_order)
         if (total := width + len(new)) > MOST_FEATURES:
             raise ValueError(f"{total:,} features are more than the {MOST_FEATURES:,} allowed")
         index.update(zip(new, range(width, total), strict=True))
@@ -37,7 +37,7 @@ class Columns:
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
-def _natural_order(name: Hashable) -> tuple:
+def natural_order(name: Hashable) -> tuple:
     """Sorted, so that key order never matters; and f2 before f10, as an array would have them."""
     parts = re.split(r"(\d{1,18})", str(name))
     return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], repr(name)

@@ -1,0 +1,1 @@
+"""The detector for metrics: views of a series, their calibration, and their consensus."""

@@ -1,1 +1,0 @@
-"""The compiled part of the monitor: from scores and readings to severity and incidents."""
