@@ -7,7 +7,7 @@ import numpy as np
 from streamlof.compiled import step
 from streamlof.compiled.growing import Growing
 from streamlof.compiled.linear import sweep
-from streamlof.features.scales import is_due
+from streamlof.features.scales import NO_UNIT, is_due
 
 MOST_FIELDS = 64  # the cost grows with their square
 MEMORY = 8192  # rows
@@ -70,7 +70,7 @@ class Relations(Growing):
         slopes, width = self.slopes, len(self.means)
         scales = self.deviations
         for field in range(width):
-            scales[field] = max(units[field], math.sqrt(self.covariance[field, field]), 1e-150)
+            scales[field] = max(units[field], math.sqrt(self.covariance[field, field]), NO_UNIT)
         for other in range(width):
             for field in range(width):
                 slopes[other, field] = self.covariance[other, field] / scales[other] / scales[field]

@@ -12,6 +12,7 @@ SAMPLE = 512  # readings of each field
 MEMORY = 10_000  # readings for which one stays in the sample, on average
 FIRST_FIT = 16  # readings
 WILDEST = 20.0  # times the 95th percentile: the most that one deviation counts for
+NO_UNIT = 1e-150  # that of a constant
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fill [0, 1) evenly, in step with no rhythm
 
 
@@ -46,9 +47,9 @@ class Scales(Growing):
 
     @step
     def unit(self, field: int, reading: float) -> float:
-        """A field that has never moved takes its first move as its unit. Never 0."""
+        """A field that has never moved takes its first move as its unit."""
         unit = self.units[field] or abs(reading - self.centres[field])
-        return unit if unit > 1e-150 else 1e-150
+        return unit if unit > NO_UNIT else NO_UNIT
 
     @step
     def learn(self, field: int, reading: float, age: int) -> None:

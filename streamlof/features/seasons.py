@@ -11,13 +11,13 @@ from streamlof.compiled.selection import select
 from streamlof.features.slots import DAY, WEEK, Slots
 
 DAYS, WEEKS = 7, 3
-LEAST_WEEKS = 2
+LEAST_DAYS = LEAST_WEEKS = 2
 
 
 class Seasons(Growing):
     means: Slots
     weights: np.ndarray  # [field]: the readings in the latest slot's mean
-    daily: np.ndarray  # [field]: the median of its means in this slot on the last days, or NaN
+    daily: np.ndarray  # [field, 2]: the lower and upper median of its means in this slot, or NaN
     weekly: np.ndarray  # [field, week]: its mean in this slot then, or NaN
     places: np.ndarray
     work: np.ndarray
@@ -29,7 +29,7 @@ class Seasons(Growing):
 
     def shapes(self, width: int, rows: int) -> dict[str, tuple[int, ...]]:
         by_day = dict.fromkeys(("places", "work"), (DAYS,))
-        return {"weights": (width,), "daily": (width,), "weekly": (width, WEEKS), **by_day}
+        return {"weights": (width,), "daily": (width, 2), "weekly": (width, WEEKS), **by_day}
 
     @step
     def look_up(self, slot: float) -> None:
@@ -44,10 +44,9 @@ class Seasons(Growing):
             for place in self.places:
                 work[days] = means.values[place, field] if place >= 0 else math.nan
                 days += not math.isnan(work[days])
-            self.daily[field] = math.nan
-            if days:
-                lower = select(work[:days], (days - 1) // 2)
-                self.daily[field] = (lower + select(work[:days], days // 2)) / 2
+            for side in range(2):
+                is_known, rank = days >= LEAST_DAYS, (days - 1 + side) // 2
+                self.daily[field, side] = select(work[:days], rank) if is_known else math.nan
         for week in range(WEEKS):
             place = means.find(slot - (week + 1) * WEEK)
             for field in range(len(self.daily)):
@@ -55,8 +54,11 @@ class Seasons(Growing):
 
     @step
     def of_day(self, field: int, reading: float) -> float:
-        """The daily median or, if it is nearer, an earlier week's mean: weekends differ."""
-        daily = self.daily[field]
+        """The nearer daily median, so that one odd day sets no expectation; or, since weekends
+        differ, an earlier week's mean if that is nearer still.
+        """
+        lower, upper = self.daily[field, 0], self.daily[field, 1]
+        daily = upper if abs(upper - reading) < abs(lower - reading) else lower
         return daily if math.isnan(daily) else self.nearest(field, reading, daily)
 
     @step

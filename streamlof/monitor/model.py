@@ -18,7 +18,6 @@ from streamlof.features.readings import COUNTER, GAUGE
 from streamlof.monitor.causes import Blame
 from streamlof.monitor.footprint import footprint
 from streamlof.monitor.grading import VERDICT, Grader, grade
-from streamlof.monitor.signals import RESETTLING
 from streamlof.storage.state import Stateful, checked, plain, require, typed
 
 
@@ -156,7 +155,7 @@ class Model(Stateful):
         first_values = np.nan_to_num(values[0, known:]) if count else 0.0
         is_late = [kind == "number" and count > 0 for _, kind in added]
         self.origins = np.append(self.origins, np.where(is_late, first_values, 0.0))
-        self.grader.signals.muted = min(count, RESETTLING)
+        self.grader.signals.mute(count)
         self._take_columns(values.shape[1])
 
     def describe(self) -> dict[Any, dict[str, Any]]:

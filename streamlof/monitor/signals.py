@@ -18,7 +18,8 @@ DETECTOR_ALONE, DETECTOR_RESOLUTION = 3.0, 1e-9
 HYBRID_ALONE, HYBRID_RESOLUTION = 4.5, 1.0
 RARITY_ALONE, RARITY_RESOLUTION, MEAN_RARITY_RESOLUTION = 2.5, 1.4, 0.25
 LONGEST_WARM_UP = 300  # events for which a detector's scores of 0 may mean that it is not ready
-RESETTLING = 768.0  # events for a detector to get used to a change in its inputs
+RESETTLING = 768.0  # events for a detector to get used to a change in its inputs,
+FIRST_EVENTS = 16  # unless it comes this early
 
 
 class EventSignals(Growing):
@@ -89,4 +90,4 @@ class EventSignals(Growing):
     @step
     def mute(self, count: int) -> None:
         """Set the detector's scores aside, since its inputs have changed."""
-        self.muted = min(count, RESETTLING)
+        self.muted = RESETTLING if count >= FIRST_EVENTS else count

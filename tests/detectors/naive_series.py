@@ -97,8 +97,9 @@ def seasons(x, slots):
     for t, slot in enumerate(slots):
         days = [means[s] for s in slot - 96 * np.arange(1, 8) if s in means]
         weeks = [means[s] for s in slot - 672 * np.arange(1, 4) if s in means]
-        if days:
-            daily[t] = min([np.median(days), *weeks], key=lambda mean, t=t: abs(mean - x[t]))
+        if len(days) >= 2:
+            medians = np.sort(days)[[(len(days) - 1) // 2, len(days) // 2]]
+            daily[t] = min([*medians, *weeks], key=lambda mean, t=t: abs(mean - x[t]))
         if len(weeks) >= 2:
             weekly[t] = min(weeks, key=lambda mean, t=t: abs(mean - x[t]))
     return daily, weekly
@@ -267,7 +268,7 @@ def series_scores(x, step=None):
         if signal == 0:
             is_job = np.minimum(value, habits(value, slots)) - low > 3 * (high - low)
             after_job = np.convolve(is_job, np.ones(80))[: len(x)] > 0
-        if signal >= 7:
+        if signal in (3, 4, 7, 8):
             excess[signal, after_job] = excess[signal, after_job].clip(max=1)
         needed = ALONE[1 if signal == 2 and is_sole else signal] * (1 + 0.4 * heaviness)
         alone[signal] = excess[signal] / needed * (1 - dependence / 4) * (value > 0)

@@ -25,7 +25,7 @@ def waves(count, width, amplitude=5.0, seed=0):
 
 @pytest.mark.parametrize(
     ("width", "amplitude", "step"),
-    [(1, 5, None), (1, 0, 60), (1, 5, 900), (3, 5, 60), (3, 0, None), (4, 2, 600)],
+    [(1, 5, None), (1, 0, 60), (1, 5, 900), (3, 5, 60), (3, 0, None), (4, 2, 300)],
 )
 def test_scores_equal_the_plain_definition(width, amplitude, step):
     rows = waves(2600, width, amplitude)

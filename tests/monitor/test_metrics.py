@@ -129,8 +129,8 @@ def test_a_slow_climb_is_one_incident_before_ten_sigma(rows_a_sigma, width, seed
     values = noise(3000 + 15 * rows_a_sigma, width, seed)
     values[3000:, 0] += np.arange(15 * rows_a_sigma) / rows_a_sigma
     alerts = [alert for alert in monitored(values, 60).alerts if alert.causes[0].field == "x0"]
-    (row,) = (alert.row for alert in alerts if alert.row >= 3000)
-    assert row <= 3000 + 10 * rows_a_sigma
+    assert len({alert.incident for alert in alerts}) == 1
+    assert 3000 <= alerts[0].row <= 3000 + 10 * rows_a_sigma
 
 
 @seeds
@@ -192,3 +192,12 @@ def test_gaps_and_uneven_steps_are_no_anomalies(steps, seed):
     values[7500] += 15
     results = Monitor(time="t", seed=0).process_many(Table({"t": times, "x": values}))
     assert [row for row in rows(results) if row > 1900] == [7500]
+
+
+@seeds
+@pytest.mark.parametrize("day", [0, 1, 3])
+def test_an_incident_is_not_expected_again_the_next_day(day, seed):
+    values = noise(6 * 1440, 1, seed)
+    start = day * 1440 + 900
+    values[start : start + 90] += 30
+    assert [row for row in rows(monitored(values, 60)) if row >= start] == [start]

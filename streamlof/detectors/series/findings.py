@@ -110,6 +110,7 @@ def _describe(series: Series, field: int, finding: Any) -> None:
         return
     spread = TELLING * views.scales.spreads[field]
     is_idle = view < signals.ANCHOR and views.errors.variances[view, field] >= spread * spread
+    is_idle |= view == signals.FORECAST and views.dependence.degree == 0
     if is_idle or math.isnan(finding.usual):
         finding.usual, finding.basis = views.scales.centres[field], _VALUE
     elif lead >= signals.SHAPE:

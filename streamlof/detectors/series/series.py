@@ -8,7 +8,15 @@ from streamlof.compiled import step
 from streamlof.compiled.growing import Sized
 from streamlof.detectors.series.calibration import Calibration
 from streamlof.detectors.series.modes import FOLLOW, LEARN
-from streamlof.detectors.series.signals import ERROR, RELATION, SHAPE, SIGNAL_COUNT, SPIKE
+from streamlof.detectors.series.signals import (
+    DAY,
+    ERROR,
+    RELATION,
+    SHAPE,
+    SIGNAL_COUNT,
+    SPIKE,
+    WEEK,
+)
 from streamlof.detectors.series.views import Views
 from streamlof.features.slots import slot_of
 
@@ -35,7 +43,8 @@ PARTS = np.array(
 AGREED = np.array([[2.3, 1.35], [1.4, 1.1]])
 SLOW_STEP = 290.0  # seconds
 HABITUAL, MOST_HABITUAL = 0.85, 1.4  # the excess of a daily habit: a share of that, and at most
-AFTER_JOB = 80.0  # rows. A daily job makes a new shape if it comes early or late.
+# A daily job that comes early or late is new to the shapes and the seasons, which are held back.
+AFTER_JOB = 80.0  # rows
 SATURATION = 6.0  # the excess beyond which a signal adds to the consensus in step, not as a square
 DEPENDENT_MARGIN = 0.25  # where the consensus counts in full, a lone signal counts this much less
 
@@ -46,7 +55,7 @@ class Series(Sized):
     parts: np.ndarray
     views: Views
     calibration: Calibration
-    excused: float  # the rows for which shapes still hold a daily job
+    excused: float  # the rows left of those
     # Of the row at hand:
     excusing: float  # the same
     spike: float  # the strength that it has by itself
@@ -97,7 +106,7 @@ class Series(Sized):
             )
             if math.isnan(excess):
                 continue
-            if signal >= SHAPE and self.excusing:
+            if self.excusing and (signal >= SHAPE or signal in (DAY, WEEK)):
                 excess = min(excess, 1.0)
             total += parts[signal, WEIGHT] * excess * excess / (1 + excess / SATURATION)
             weight += parts[signal, WEIGHT]

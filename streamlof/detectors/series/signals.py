@@ -32,8 +32,8 @@ MOST_UNITS = 12.0  # and the most in the field's units, so that a run of errors 
 FARTHEST = 1e3  # standard deviations
 # Among several fields, no noise is taken to be less than these shares of a field's unit.
 NOISE_FLOOR, SPIKE_FLOOR, SOLE_FLOOR = 0.15, 0.5, 1e-3
-HEAVY_MARGIN = 2.0
-KNOWN_PEAKS = 384  # rows
+HEAVY_MARGIN = 2.0  # times its peak, by which the heaviest tail is scaled down further
+KNOWN_PEAKS = 384  # rows, from which a field's own peak is known
 BELL_PEAK = 2.8  # standard deviations: what a bell curve reaches in one block in nine
 
 
@@ -103,6 +103,14 @@ class Errors(Growing):
         """A field's part in a signal. Its part in a shape is taken to be that in the errors."""
         energy = self.energies[ERROR if signal >= SHAPE else signal, field]
         return energy * energy if signal in (DAY, WEEK) else energy
+
+    @step
+    def has_any(self, view: int) -> bool:
+        """Whether a view has an error for some field."""
+        for error in self.errors[view]:  # noqa: SIM110 (numba has no generators)
+            if not math.isnan(error):
+                return True
+        return False
 
     @step
     def signal(self, signal: int) -> float:

@@ -30,7 +30,7 @@ from streamlof.features.levels import Levels
 from streamlof.features.readings import Readings
 from streamlof.features.relations import Relations
 from streamlof.features.runs import Runs
-from streamlof.features.scales import FIRST_FIT, Scales
+from streamlof.features.scales import FIRST_FIT, NO_UNIT, Scales
 from streamlof.features.seasons import Seasons
 
 # Rows. Long shapes always have the first, and short ones the second if there are several fields.
@@ -66,20 +66,10 @@ class Views(Growing):
     values: np.ndarray  # [signal]; NaN for one that has nothing to go on
     points: np.ndarray  # [field]: what the shapes get,
     units: np.ndarray  # in these units
-    is_late: bool  # it comes after a gap in time
-    resumes: np.ndarray  # [field]: after that, or after a gap of its own
+    resumes: np.ndarray  # [field]: after a gap in time, or one of its own
     is_gap: bool  # some field does
     is_unsettled: bool  # a field is new, far from its level, or back from being stuck
-    scratch = (
-        "expected",
-        "values",
-        "points",
-        "units",
-        "is_late",
-        "resumes",
-        "is_gap",
-        "is_unsettled",
-    )
+    scratch = ("expected", "values", "points", "units", "resumes", "is_gap", "is_unsettled")
     dtypes: ClassVar = {"directions": np.int8, "resumes": bool}
 
     def __init__(self, seed: int, is_timed: bool) -> None:
@@ -108,73 +98,74 @@ class Views(Growing):
     def measure(self, row: np.ndarray, time: float, slot: float, mode: int) -> None:
         elapsed = self.clock.elapsed(time)
         self.readings.measure(row, elapsed > OVERDUE)
-        readings = self.readings.current
+        readings, errors = self.readings.current, self.errors
         self.relations.measure(readings, self.forecast.levels)
         self.seasons.look_up(slot)
-        self.is_gap = self.is_late = elapsed > GAP
-        self.is_unsettled = False
-        self.values[:] = math.nan
-        known = 0  # a bit for each view that expects something
+        self.is_gap = self.is_unsettled = False
         for field in range(len(row)):
-            known |= self.measure_field(field, readings[field])
-        for signal in range(SHAPE):
-            if known >> signals.VIEW_OF[signal] & 1:
-                self.values[signal] = self.errors.signal(signal)
+            self.resumes[field] = elapsed > GAP or self.returns(field, readings[field])
+            self.is_gap |= self.resumes[field]
+            self.expect(field, readings[field])
+            self.weigh(field, readings[field])
+        self.values[:] = math.nan
         if len(row) and self.count >= FIRST_FIT:
+            for signal in range(SHAPE):
+                if signal >= LEVEL or errors.has_any(signals.VIEW_OF[signal]):
+                    self.values[signal] = errors.signal(signal)
             self.values[SHAPE] = self.short_shapes.measure(self.points, self.units, mode)
             self.values[LONG_SHAPE] = self.long_shapes.measure(self.points, self.units, mode)
 
     @step
-    def measure_field(self, field: int, reading: float) -> int:
-        expected, errors, age = self.expected, self.errors, self.readings.ages[field]
-        forecast, unit = self.forecast.measure(field), self.scales.unit(field, reading)
-        resumes = self.resumes[field] = self.is_late or self.returns(field, reading)
-        self.is_gap |= resumes
-        expected[FORECAST, field] = forecast
-        has_others = field < len(self.relations.expected)
+    def expect(self, field: int, reading: float) -> None:
+        """What each view expects of a field, and its error."""
+        expected, errors = self.expected, self.errors.errors
+        has_others, is_known = (
+            field < len(self.relations.expected),
+            self.readings.ages[field] >= FIRST_FIT,
+        )
+        expected[FORECAST, field] = self.forecast.measure(field)
         expected[OTHERS, field] = self.relations.expected[field] if has_others else math.nan
         expected[DAILY, field] = self.seasons.of_day(field, reading)
         expected[WEEKLY, field] = self.seasons.of_week(field, reading)
         expected[ANCHOR, field] = self.levels.anchors[field]
-        known = 0
-        for view in range(VIEW_COUNT):
-            known |= (age >= FIRST_FIT and not math.isnan(expected[view, field])) << view
         for view in range(ANCHOR):
-            errors.errors[view, field] = (
-                reading - expected[view, field] if age >= FIRST_FIT else math.nan
-            )
-        if (resumes or self.stale[field]) and age >= FIRST_FIT:
+            errors[view, field] = reading - expected[view, field] if is_known else math.nan
+        if is_known and (self.resumes[field] or self.stale[field]):
             # The usual value stands in for the forecast, with its error scaled to match.
-            expected[FORECAST, field] = self.scales.centres[field]
-            ratio = min(math.sqrt(errors.ordinary[field]) / unit, 1.0)
-            errors.errors[FORECAST, field] = (reading - self.scales.centres[field]) * ratio
+            centre = expected[FORECAST, field] = self.scales.centres[field]
+            ratio = math.sqrt(self.errors.ordinary[field]) / self.scales.unit(field, reading)
+            errors[FORECAST, field] = (reading - centre) * min(ratio, 1.0)
 
-        direction, least, most = self.directions[field], -np.inf, np.inf
+    @step
+    def weigh(self, field: int, reading: float) -> None:
+        """A field's part in each signal."""
+        age, direction = self.readings.ages[field], self.directions[field]
+        unit, level = self.scales.unit(field, reading), self.forecast.levels[field]
+        least, most = -np.inf, np.inf
         if 2 * age < min(self.count, SETTLED):  # a late field is learned for a while first
             least = most = 0.0
-        elif direction:
+        elif direction:  # so that the recovery from a harmless move is no move of its own
             excess = reading - self.usual(field)
             least, most = (0.0, max(0.0, excess)) if direction > 0 else (min(0.0, excess), 0.0)
-        errors.measure(field, unit, least, most, len(self.points) == 1)
-        level = self.forecast.levels[field]
-        matters = age >= FIRST_FIT and direction * (level - expected[ANCHOR, field]) >= 0
-        errors.energies[LEVEL, field] = matters and self.levels.has_left(field, level)
-        has_changed = self.has_changed(field, reading)
-        errors.energies[STUCK, field] = matters and self.runs.is_stuck(field, has_changed)
+        self.errors.measure(field, unit, least, most, len(self.points) == 1)
+
+        has_changed, energies = self.has_changed(field, reading), self.errors.energies
+        matters = age >= FIRST_FIT and direction * (level - self.levels.anchors[field]) >= 0
+        energies[LEVEL, field] = matters and self.levels.has_left(field, level)
+        energies[STUCK, field] = matters and self.runs.is_stuck(field, has_changed)
         self.is_unsettled |= (
             (age == 0 and not math.isnan(reading))
             or self.levels.distance(field, level) > SHIFTED
             or (has_changed and self.runs.stuck[field] > 0)
         )
-        has_shape = age >= FIRST_FIT and not direction
+        has_shape = age >= FIRST_FIT and not direction and unit > NO_UNIT
         self.points[field] = level if math.isnan(reading) else reading
-        self.units[field] = unit if has_shape and unit > 1e-150 else 0.0
-        return known
+        self.units[field] = unit if has_shape else 0.0
 
     @step
     def usual(self, field: int) -> float:
         """A field's value at this time of day or, failing that, in the long run."""
-        daily = self.seasons.daily[field]
+        daily = (self.seasons.daily[field, 0] + self.seasons.daily[field, 1]) / 2
         return self.scales.centres[field] if math.isnan(daily) else daily
 
     @step
@@ -207,7 +198,7 @@ class Views(Growing):
                 self.dependence.learn(field, reading, age, unit)
             wander = self.dependence.autocorrelation(field) * unit
             self.levels.learn(field, reading, level, age, centre, scales.spreads[field], wander)
-            if age < FIRST_FIT or unit > 1e-150:
+            if age < FIRST_FIT or unit > NO_UNIT:
                 for shapes in (self.short_shapes, self.long_shapes):
                     shapes.rebase(field, centre, scales.units[field], age == FIRST_FIT - 1)
         self.relations.learn(ages, scales.units)
