@@ -63,8 +63,10 @@ def without(removed: tuple[int, ...]) -> Iterator[None]:
     kept = series.PARTS.copy()
     series.PARTS[list(removed), series.WEIGHT] = 0
     series.PARTS[list(removed), series.ALONE] = np.inf
-    yield
-    series.PARTS[:] = kept
+    try:
+        yield
+    finally:
+        series.PARTS[:] = kept
 
 
 class Ours(NamedTuple):

@@ -1,4 +1,4 @@
-"""VUS-PR: average precision with near misses given credit (Paparrizos et al., 2022), as in TSB-AD."""
+"""VUS-PR (Paparrizos et al., 2022) as in TSB-AD: average precision that credits near misses."""
 
 import numpy as np
 from scipy.signal import argrelmax, correlate

@@ -32,6 +32,7 @@ from streamlof.sources import Reader
     help="The label of anomalies, if it is not 1 or true. Repeatable.",
 )
 @click.option("--label-ranges", metavar="FILE", help="The start and end of each known incident.")
+@click.option("--no-learn", is_flag=True, help="Learn the first FILE, and only score the rest.")
 @click.option("--scores", metavar="OUT.csv", help="Write a row for each event.")
 @click.option("--report", metavar="OUT.html", help="Write a page with charts.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
@@ -41,6 +42,7 @@ def replay(
     label: str | None,
     anomaly_value: Sequence[str],
     label_ranges: str | None,
+    no_learn: bool,
     scores: str | None,
     report: str | None,
     as_json: bool,
@@ -52,6 +54,8 @@ def replay(
     is learned. Repeat --detector to compare several in one pass.
     """
     files = files or _piped_input()
+    if no_learn and len(files) < 2:
+        raise click.UsageError("--no-learn needs a FILE of a known good period, and one to score")
     inputs = [*files, label_ranges] if label_ranges else files
     refuse_overwriting(inputs, {"--scores": scores, "--report": report})
     render = _renderer() if report else None
@@ -61,7 +65,7 @@ def replay(
     candidates = [replace(options, detector=[spec]) for spec in options.detector]
     with compile_notice(), ExitStack() as outputs:
         monitors = [candidate.monitor(reader) for candidate in candidates]
-        run = Replay(monitors, choose_labels(label, anomaly_value, ranges))
+        run = Replay(monitors, choose_labels(label, anomaly_value, ranges), learn=not no_learn)
         scores_file = outputs.enter_context(open_output(scores)) if scores else None
         report_file = outputs.enter_context(open_output(report)) if report else None
         labelled = bool(label or label_ranges)

@@ -45,7 +45,7 @@ def number(name: Hashable, value: Any, row: int | None = None) -> float:
         raise TypeError(f"{feature} holds a time: name it as time_field, or drop it")
     if isinstance(value, str | bytes | complex | np.ndarray) or not hasattr(value, "__float__"):
         raise TypeError(f"{feature} must be a number, not {value!r:.80}")
-    if abs(value) > LARGEST:
+    if abs(value.item() if isinstance(value, np.generic) else value) > LARGEST:
         raise ValueError(f"{feature} must be within ±{LARGEST:g}, not {value!s:.40}")
     return float(value)
 

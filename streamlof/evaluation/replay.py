@@ -29,14 +29,18 @@ class Step(NamedTuple):
 
 
 class Replay:
-    """Several monitors, with the same key and time fields, on one pass over a stream."""
+    """Several monitors, with the same key and time fields, on one pass over a stream.
 
-    def __init__(self, monitors: Sequence[Monitor], labels: Labels) -> None:
+    Without `learn`, they learn its first file and only score the rest.
+    """
+
+    def __init__(self, monitors: Sequence[Monitor], labels: Labels, learn: bool = True) -> None:
         if isinstance(labels, RangeLabels) and monitors[0].time is None:
             raise InputError("label ranges need the events' times: name the --time field")
         if isinstance(labels, FieldLabels) and labels.name in (monitors[0].key, monitors[0].time):
             raise InputError(f"the label {labels.name!r} cannot be the key or the time as well")
-        self.labels = labels
+        self.labels, self.learn = labels, learn
+        self.first_path: str | None = None
         self.runs = [_Run(monitor) for monitor in monitors]
         self.events = self.skipped = 0
         self.bad_rows: list[BadLine] = []
@@ -70,7 +74,9 @@ class Replay:
     def _score(self, block: Block) -> Step | None:
         if not block.events:
             return None
-        results = [run.stopwatch.process(block.events) for run in self.runs]
+        self.first_path = self.first_path or block.path
+        learn = self.learn or block.path == self.first_path
+        results = [run.stopwatch.process(block.events, learn) for run in self.runs]
         rejected = [dict(each.rejected) for each in results]
         for other in rejected[1:]:
             if disputed := other.keys() ^ rejected[0].keys():

@@ -23,12 +23,12 @@ class Stopwatch:
         self.seconds = self.compiling = 0.0
         self.latencies: list[float] = []
 
-    def process(self, events: list[Event] | Table) -> Results:
+    def process(self, events: list[Event] | Table, learn: bool) -> Results:
         early = min(FIRST_SAMPLES - len(self.latencies), len(events) // 10)
         batched = len(events) - max(early, len(events) // SAMPLE_ONE_IN)
-        parts = [self._timed(events[:batched])[0]]
+        parts = [self._timed(events[:batched], learn)[0]]
         for at in range(batched, len(events)):
-            results, seconds = self._timed(events[at : at + 1])
+            results, seconds = self._timed(events[at : at + 1], learn)
             parts.append(results)
             if len(results):
                 self.latencies.append(seconds)
@@ -40,12 +40,12 @@ class Stopwatch:
         values = np.percentile(self.latencies, list(PERCENTILES.values())) * 1e6
         return dict(zip(PERCENTILES, values.tolist(), strict=True), samples=len(self.latencies))
 
-    def _timed(self, events: list[Event] | Table) -> tuple[Results, float]:
+    def _timed(self, events: list[Event] | Table, learn: bool) -> tuple[Results, float]:
         """The results, and the seconds that they took apart from compiling or loading kernels."""
         pauses: list[float] = []
         with install_timer("numba:compiler_lock", pauses.append):
             start = perf_counter()
-            results = self.monitor.process_many(events)
+            results = self.monitor.process_many(events, learn=learn)
             end = perf_counter()
         seconds = end - start - sum(pauses)
         self.seconds += seconds

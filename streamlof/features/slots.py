@@ -13,7 +13,8 @@ HOUR, DAY, WEEK = 4, 96, 672  # in slots
 
 @step
 def slot_of(time: float) -> float:
-    return np.floor(time / SECONDS)
+    """NaN without a time, or for one so large that days are lost in rounding."""
+    return np.floor(time / SECONDS) if abs(time) < 1e15 else math.nan
 
 
 class Slots(Growing):

@@ -15,7 +15,7 @@ def footprint(numbers: int, categories: int, fields: int, rows: int, is_timed: b
     detector = min(rows, 2048) * (24 + 9 * inputs) + min(rows, 512) * (240 + 8 * inputs)
     points = min(rows, 2048 if numbers > 1 else 20_480) + min(rows // 4, 5120)
     shapes = 4 * points * (min(numbers, 64) + 2)
-    marks = 8 * (numbers + signals) * min(rows // 16, 1024)
+    marks = 8 * (numbers + signals) * min(rows // 16, 2048)
     slots = 8 * (min(rows, 2208) * (numbers + 1) + min(rows, 864) * (signals + 2)) * is_timed
     values = 8 * numbers * min(rows, 512) + 150 * categories * min(rows, MAX_VALUES)
     return 60_000 + 2500 * inputs + 200 * fields + detector + shapes + marks + slots + values

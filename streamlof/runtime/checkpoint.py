@@ -74,9 +74,12 @@ class Checkpoint:
                     f"--{name.replace('_', '-')} was {_show(saved)} and is now {_show(value)}; "
                     "use the same options, or another checkpoint"
                 )
-        if state["monitor"]:
+        if monitor := state["monitor"]:
             given = options["threshold"]
-            state["monitor"].threshold = PAGING_SEVERITY if given is None else given
+            try:
+                monitor.threshold = PAGING_SEVERITY if given is None else given
+            except ValueError as error:
+                raise StateError(str(error)) from None
         return state
 
     def save(self, state: State, sync: Callable[[], None]) -> None:

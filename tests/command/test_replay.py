@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -132,3 +133,12 @@ def test_the_demo_catches_its_planted_incidents(folder):
     assert "49,097 scored" in shown
     assert "3 of 3 incidents" in shown
     assert [path.name for path in folder.iterdir()] == ["e.csv"]
+
+
+def test_no_learn_scores_later_files_against_the_first():
+    values = pd.DataFrame({"x": np.random.default_rng(0).normal(size=4000)})
+    values[:1000].to_csv("good.csv", index=False)
+    (values[1000:] + 20).to_csv("later.csv", index=False)
+    assert (replayed("good.csv later.csv --no-learn")[1].severity[1000:] >= 4).all()
+    assert (replayed("good.csv later.csv")[1].severity[3000:] < 4).all()
+    assert "known good period" in run("replay good.csv --no-learn").stderr

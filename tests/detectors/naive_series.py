@@ -172,7 +172,7 @@ def marks(signal, is_sharp=False):
     """The median, low, high and heaviness before each row; NaN until there are three blocks."""
     rows, found = np.flatnonzero(~np.isnan(signal)), np.full((len(signal), 4), np.nan)
     for n in range(3, len(rows) // 32 + 1):
-        if n % min(1 + n // 32, 8):
+        if n % min(1 + n // 32, 16):
             continue
         blocks = signal[rows[: 32 * n]].reshape(n, 32)
         peaks, centre = blocks.max(1), median(median(blocks.T))

@@ -73,7 +73,7 @@ def test_it_remembers_a_shape_for_two_weeks_of_minutes_in_bounded_memory():
         np.median(scores[at + 40 : at + 100]) for at in (3000, 23_000, 68_000)
     )
     assert min(first, forgotten) > 0.9 > again
-    assert sizes[1] < 1.01 * sizes[0] < 600_000
+    assert sizes[1] < 1.01 * sizes[0] < 700_000
 
 
 def test_an_absent_field_is_unknown():
@@ -105,3 +105,27 @@ def test_an_interrupt_leaves_a_model_that_saves_and_learns():
         if not stopped:
             break
     assert lines > 1000
+
+
+def hostile(random, count):
+    """Stretches of noise, constants, totals and gaps, each at a scale of its own."""
+    parts = []
+    while sum(map(len, parts)) < count:
+        size = random.choice([1, 3, 20, 300])
+        kinds = random.normal(size=size), np.ones(size), np.arange(size), np.full(size, np.nan)
+        scale = random.choice([0, 1e-320, 1e-160, 1e-30, 1, 1, -1, 1e30, 1e100, -1e147])
+        parts.append(kinds[random.integers(4)] * scale)
+    return np.concatenate(parts)[:count]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_values_and_times_give_scores_and_a_state_that_loads(seed):
+    random = np.random.default_rng(seed)
+    rows = np.transpose([hostile(random, 2000) for _ in range(1 + seed % 3)])
+    times = np.nan_to_num(hostile(random, 2000)) if seed % 2 else 900.0 * np.arange(2000)
+    model = SeriesDetector()
+    for part in np.split(np.arange(2000), 8):
+        twin = storage.loads(storage.dumps(model))
+        scores = model.score_learn_many(rows[part], times[part])
+        assert ((scores >= 0) & (scores < 1)).all()
+        assert np.array_equal(twin.score_learn_many(rows[part], times[part]), scores)

@@ -235,3 +235,25 @@ def test_a_detector_that_cannot_be_saved_is_refused_at_once(start):
     send(process, LINES[:50])
     assert process.wait(PATIENCE_SECONDS) == 1
     assert b"cannot save" in process.stderr.read()
+
+
+def test_no_learn_scores_another_file_against_the_checkpoint(start, tmp_path):
+    shifted = [event | {"queue": event["queue"] + 30} for event in EVENTS[2000:]]
+    (tmp_path / "events").write_bytes(b"".join(LINES[:2000]))
+    (tmp_path / "later").write_text("".join(json.dumps(event) + "\n" for event in shifted))
+    status, _, errors = finish(start(*RESUMABLE, "--no-learn"))
+    assert status == 1 and "known good period" in errors
+    assert finish(start(*RESUMABLE))[0] == 0
+    assert finish(start("later", *RESUMABLE[1:], "--no-learn"))[0] == 0
+    monitor = storage.load(tmp_path / "state")["monitor"]
+    assert monitor.counts.events == COUNT
+    assert monitor.process(shifted[-1], learn=False).severity > monitor.threshold
+
+
+def test_a_checkpoint_resumes_at_the_threshold_given(start, tmp_path):
+    (tmp_path / "events").write_bytes(b"".join(LINES[:100]))
+    for options, threshold in [(["--threshold", "9"], 9), ([], 4), (["--threshold", "3"], 3)]:
+        assert finish(start(*RESUMABLE, *options))[0] == 0
+        assert storage.load(tmp_path / "state")["monitor"].threshold == threshold
+    status, _, errors = finish(start(*RESUMABLE, "--threshold", "13"))
+    assert status == 1 and "at most 12" in errors and "Traceback" not in errors

@@ -63,7 +63,8 @@ def variants(model):
 
 @pytest.mark.parametrize("name", DETECTORS)
 def test_a_detector_is_refused_or_works(name):
-    model, rows, refused = DETECTORS[name](window_time=150), stream("grid", 400), set()
+    parameters = {} if name == "series" else {"window_time": 150}
+    model, rows, refused = DETECTORS[name](**parameters), stream("grid", 400), set()
     model.learn_many(rows[:100], np.arange(100))
     for path, wrong, data in variants(model):
         try:

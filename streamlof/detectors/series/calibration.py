@@ -16,7 +16,7 @@ from streamlof.compiled.selection import median, partition, select
 from streamlof.features.slots import DAY, HOUR, Slots
 
 BLOCK = 32  # rows
-MEMORY, RECENT, LEAST_BLOCKS = 512, 128, 3  # blocks
+MEMORY, RECENT, LEAST_BLOCKS = 1024, 128, 3  # blocks
 INCIDENT = 4  # blocks on either side of a peak, which are taken to have the same cause
 HIGH_SHARE = 0.11  # of the blocks peak above `high`
 HABIT_DAYS, LEAST_DAYS = 7, 3
@@ -73,7 +73,7 @@ class Peaks(Growing):
             value = max(value, other)
         self.peaks[signal, (blocks - 1) % MEMORY] = value
         self.medians[signal, (blocks - 1) % MEMORY] = median(block)
-        if blocks >= LEAST_BLOCKS and blocks % min(1 + blocks // 32, 8) == 0:
+        if blocks >= LEAST_BLOCKS and blocks % min(1 + blocks // 32, 16) == 0:
             self.fit(signal, blocks, is_sharp)
 
     @step
