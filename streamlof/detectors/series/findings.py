@@ -8,6 +8,7 @@ import numpy as np
 from streamlof.compiled import kernel, step
 from streamlof.detectors.series import signals
 from streamlof.detectors.series.series import Series
+from streamlof.detectors.series.views import Views
 from streamlof.features.readings import COUNTER, GAUGE
 
 # What a field's reading was compared with. `Cause` has a phrase for each.
@@ -22,9 +23,8 @@ BASES = (
     "frozen",
     "missing",
 )
-_VALUE, _SHAPE, _INCREMENT, _FROZEN, _MISSING = range(
-    4, 9
-)  # the rest are in the order of the views
+# The first five are in the order of the views.
+_VALUE, _SHAPE, _INCREMENT, _FROZEN, _MISSING = range(4, 9)
 # A detector's stand-in for an unknown value drifts, which looks like news once it is all there is.
 GONE = 64  # rows, after which a missing field reads as its usual value
 TELLING = 0.8  # spreads; a view whose errors are larger says no more than the usual value
@@ -35,13 +35,13 @@ ROW = np.dtype(
         ("spike", "f8"),  # the strength that the row has by itself
         ("dependence", "f8"),  # of rows on earlier ones, from 0 to 1
         ("step", "f8"),  # the usual seconds between rows, or 0
-        ("is_unsettled", "?"),
+        ("is_unsettled", "?"),  # see `Views`
     ],
     align=True,
 )
 FIELD = np.dtype(
     [
-        ("reading", "f8"),  # never on the harmless side of its usual value
+        ("reading", "f8"),  # as a detector of events should get it
         ("level", "f8"),  # where it stood before
         ("energy", "f8"),  # its part in the strongest signal
         ("observed", "f8"),
@@ -79,41 +79,54 @@ def _run(
         out[row].spike, out[row].dependence = series.spike, series.views.dependence.degree
         out[row].step = series.views.clock.usual_step
         for field in range(rows.shape[1]):
-            _describe(series, field, fields[row, field])
+            _describe(series.views, series.lead, field, fields[row, field])
         series.finish(rows[row], times[row], mode)
         out[row].is_unsettled = series.views.is_unsettled
 
 
 @step
-def _describe(series: Series, field: int, finding: Any) -> None:
-    views, lead = series.views, series.lead
+def _describe(views: Views, lead: int, field: int, finding: Any) -> None:
     reading, view = views.readings.current[field], signals.VIEW_OF[lead]
-    finding.reading = finding.observed = reading
-    readings = views.readings
-    if readings.is_position[field] and readings.roles[field] != GAUGE:
-        finding.reading = 0.0
-    elif math.isnan(reading) and views.runs.absences[field] >= GONE:
-        finding.reading = views.scales.centres[field]
-    elif views.directions[field] * (reading - views.usual(field)) < 0:
-        finding.reading = views.usual(field)
-    level = views.forecast.levels[field]
+    level, runs = views.forecast.levels[field], views.runs
+    is_stuck = runs.is_long(field, views.has_changed(field, reading))
+    finding.reading, finding.energy = _for_detector(views, field), views.errors.energy(lead, field)
     finding.level = views.levels.anchors[field] if view == signals.ANCHOR else level
-    finding.is_away = views.levels.distance(field, level) > 1
-    finding.energy = views.errors.energy(lead, field)
-    finding.usual, finding.basis = views.expected[view, field], view
-    if views.runs.is_long(field, views.has_changed(field, reading)):
-        finding.is_away = True
-        is_missing = 2 * views.runs.absences[field] > views.runs.lengths[field]
-        run = views.runs.absences[field] if is_missing else views.runs.lengths[field]
-        finding.observed, finding.usual = run + 1, views.runs.usual(field)
-        finding.basis = _MISSING if is_missing else _FROZEN
+    finding.is_away = is_stuck or views.levels.distance(field, level) > 1
+    if is_stuck:
+        is_missing = 2 * runs.absences[field] > runs.lengths[field]
+        finding.observed = 1 + (runs.absences[field] if is_missing else runs.lengths[field])
+        finding.usual, finding.basis = runs.usual(field), _MISSING if is_missing else _FROZEN
         return
-    spread = TELLING * views.scales.spreads[field]
-    is_idle = view < signals.ANCHOR and views.errors.variances[view, field] >= spread * spread
-    is_idle |= view == signals.FORECAST and views.dependence.degree == 0
-    if is_idle or math.isnan(finding.usual):
+    finding.observed, finding.usual = reading, views.expected[view, field]
+    finding.basis = _SHAPE if lead >= signals.SHAPE else view
+    if not _is_telling(views, view, field):
         finding.usual, finding.basis = views.scales.centres[field], _VALUE
-    elif lead >= signals.SHAPE:
-        finding.basis = _SHAPE
-    if readings.roles[field] == COUNTER:
+    if views.readings.roles[field] == COUNTER:
         finding.basis = _INCREMENT
+
+
+@step
+def _for_detector(views: Views, field: int) -> float:
+    """A reading, with nothing left in it that is not worth an alert."""
+    readings = views.readings
+    reading = readings.current[field]
+    if readings.is_position[field] and readings.roles[field] != GAUGE:
+        return 0.0
+    if math.isnan(reading) and views.runs.absences[field] >= GONE:
+        return views.scales.centres[field]
+    is_harmless = views.directions[field] * (reading - views.usual(field)) < 0
+    return views.usual(field) if is_harmless else reading
+
+
+@step
+def _is_telling(views: Views, view: int, field: int) -> bool:
+    """Whether what a view expects says more than the field's usual value does."""
+    if view == signals.ANCHOR:
+        return True
+    if view == signals.FORECAST and views.dependence.degree == 0:
+        return False
+    is_known = not math.isnan(views.expected[view, field])
+    return (
+        is_known
+        and views.errors.variances[view, field] < (TELLING * views.scales.spreads[field]) ** 2
+    )

@@ -55,9 +55,9 @@ class Series(Sized):
     parts: np.ndarray
     views: Views
     calibration: Calibration
-    excused: float  # the rows left of those
+    excused: float  # the rows for which a daily job still holds signals back
     # Of the row at hand:
-    excusing: float  # the same
+    excusing: float  # those rows, this one among them
     spike: float  # the strength that it has by itself
     lead: int  # its strongest signal
     fixed = ("parts",)
