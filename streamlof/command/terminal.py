@@ -24,4 +24,6 @@ def _escaped(word: str) -> str:
 
 def compile_notice() -> AbstractContextManager[object]:
     """Explain the wait if kernels have to be compiled within this context."""
-    return on_compile(lambda: notify("Compiling kernels. This happens once, and takes up to 30 s."))
+    return on_compile(
+        lambda: notify("Compiling kernels. This happens once, and may take a minute.")
+    )
