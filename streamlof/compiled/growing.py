@@ -1,6 +1,7 @@
 """Structs whose arrays are sized by a stream's width and length, and which are their own state."""
 
 import abc
+import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -111,8 +112,16 @@ class Sized(Growing):
         larger.width, larger.capacity = width, capacity
         return larger
 
-    def saved(self, learned: int) -> dict[str, Any]:
-        return {"capacity": self.capacity, "learned": learned, "parts": self.state()}
+    @abc.abstractmethod
+    def learned(self) -> int:
+        """How many rows it has learned."""
+
+    def room(self) -> float:
+        """How many more it can learn before its arrays must grow."""
+        return math.inf if self.capacity == FULL else self.capacity - self.learned()
+
+    def saved(self) -> dict[str, Any]:
+        return {"capacity": self.capacity, "learned": self.learned(), "parts": self.state()}
 
     def loaded(self, saved: dict[str, Any], width: int) -> Self:
         """A new struct, filled with what `saved` gave."""
@@ -121,6 +130,7 @@ class Sized(Growing):
         require(is_sound and capacity_for(learned) <= capacity <= FULL, "the sizes disagree")
         filled = self.with_room(width, capacity)
         filled.restore(saved["parts"], learned)
+        require(filled.learned() == learned, "the counts disagree")
         return filled
 
 

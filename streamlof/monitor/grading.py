@@ -39,6 +39,9 @@ class Grader(Sized):
     def shapes(self, width: int, rows: int) -> dict[str, tuple[int, ...]]:
         return {}
 
+    def learned(self) -> int:
+        return self.count
+
 
 @kernel
 def grade(

@@ -1,11 +1,10 @@
 """Everything that is known about one key."""
 
-import math
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from streamlof.compiled.growing import FULL, capacity_for
+from streamlof.compiled.growing import capacity_for
 from streamlof.detectors import HybridDetector
 from streamlof.detectors.adapter import adapt
 from streamlof.detectors.series.fields import widened
@@ -70,8 +69,8 @@ class Model(Stateful):
     def __getstate__(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("encoder", "detector", "timed", "seed")}
         return plain(own | {"origins": self.origins}) | {
-            "series": self.series.saved(self.series.views.count),
-            "grader": self.grader.saved(self.grader.count),
+            "series": self.series.saved(),
+            "grader": self.grader.saved(),
         }
 
     def __setstate__(self, data: dict[str, Any]) -> None:
@@ -144,8 +143,7 @@ class Model(Stateful):
         self.grader = self.grader.with_room(
             self.grader.width + len(added) - len(names), count + rows
         )
-        capacity = self.grader.capacity
-        self.room = math.inf if capacity == FULL else capacity - count - rows
+        self.room = min(self.series.room(), self.grader.room()) - rows
         if not added:
             return
         for field, name in enumerate(names, first):

@@ -79,7 +79,7 @@ class SeriesDetector(Detector):
 
     def _state(self) -> SeriesState:
         columns, series = self._learned[0]
-        return {"fields": list(columns), "series": series.saved(series.views.count)}
+        return {"fields": list(columns), "series": series.saved()}
 
     def _restore(self, data: Any) -> None:
         state = typed(data, SeriesState)

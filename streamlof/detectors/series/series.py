@@ -70,6 +70,9 @@ class Series(Sized):
     def shapes(self, width: int, rows: int) -> dict[str, tuple[int, ...]]:
         return {}
 
+    def learned(self) -> int:
+        return self.views.count
+
     def width_of(self, part: str, width: int) -> int:
         return SIGNAL_COUNT if part == "calibration" else width
 
