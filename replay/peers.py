@@ -105,16 +105,16 @@ def river_lof(window: int, k: int) -> Any:
     return anomaly.LocalOutlierFactor(k, neighbors.LazySearch(window_size=window))
 
 
-def river_half_space_trees() -> Any:
+def river_half_space_trees(trees: int = 100) -> Any:
     from river import anomaly
 
-    return anomaly.HalfSpaceTrees(100, 8, seed=0)
+    return anomaly.HalfSpaceTrees(trees, 8, seed=0)
 
 
-def scaled_half_space_trees(rows: np.ndarray) -> np.ndarray:
+def scaled_half_space_trees(rows: np.ndarray, trees: int = 100) -> np.ndarray:
     from river import preprocessing
 
-    model = preprocessing.MinMaxScaler() | river_half_space_trees()
+    model = preprocessing.MinMaxScaler() | river_half_space_trees(trees)
     return np.array(one_by_one(model)(as_dicts(rows)))
 
 

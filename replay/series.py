@@ -104,7 +104,7 @@ def shingled_forest(width: int) -> peers.Stream:
 
 PEERS: dict[str, peers.Stream] = {
     "rcf3 shingled forest": lambda rows: shingled_forest(rows.shape[1])(rows),
-    "river half-space trees": peers.scaled_half_space_trees,
+    "river half-space trees": lambda rows: peers.scaled_half_space_trees(rows, trees=10),
     "stumpy `aampi`": peers.left_matrix_profile,
 }
 
