@@ -102,10 +102,10 @@ def check_scorer(folder: Path) -> None:
     print("The scorer reproduces the published results.")
 
 
-def alerts(path: Path, threshold: float) -> np.ndarray:
+def alerts(events: pd.DataFrame, threshold: float) -> np.ndarray:
     """1 for each row that alerts, with no setting but the time field and the threshold."""
     monitor = Monitor(time="timestamp", seed=0, threshold=threshold)
-    return monitor.process_many(pd.read_csv(path)).alert.astype(float)
+    return monitor.process_many(events).alert.astype(float)
 
 
 def score_of(corpus: Sequence[Series]) -> float:
@@ -127,8 +127,9 @@ def main() -> None:
         check_scorer(folder)
     paths = sorted(folder.glob("data/*/*.csv"))
     windows = [window_rows(folder, path.relative_to(folder / "data").as_posix()) for path in paths]
+    frames = [pd.read_csv(path) for path in paths]
     corpora = {
-        threshold: [label(alerts(p, threshold), w) for p, w in zip(paths, windows, strict=True)]
+        threshold: [label(alerts(f, threshold), w) for f, w in zip(frames, windows, strict=True)]
         for threshold in THRESHOLDS
     }
 

@@ -29,11 +29,15 @@ class Columns:
         while len(index) > width:
             index.popitem()
         new = sorted((name for name in names if name not in index), key=natural_order)
-        if (total := width + len(new)) > MOST_FEATURES:
-            raise ValueError(f"{total:,} features are more than the {MOST_FEATURES:,} allowed")
+        refuse_too_many(total := width + len(new))
         index.update(zip(new, range(width, total), strict=True))
         self._last = names, np.array([index[name] for name in names], np.uint32)
         return self._last[1]
+
+
+def refuse_too_many(features: int) -> None:
+    if features > MOST_FEATURES:
+        raise ValueError(f"{features:,} features are more than the {MOST_FEATURES:,} allowed")
 
 
 @functools.lru_cache(maxsize=4096, typed=True)

@@ -10,7 +10,7 @@ import numpy as np
 from streamlof.detectors import explanation, inputs, parameters
 from streamlof.detectors.base import Detector
 from streamlof.detectors.engine.batch import CHECK, LEARN
-from streamlof.detectors.engine.columns import MOST_FEATURES, natural_order
+from streamlof.detectors.engine.columns import MOST_FEATURES, natural_order, refuse_too_many
 from streamlof.detectors.inputs import Event, Rows, Time
 from streamlof.detectors.series import modes
 from streamlof.detectors.series.fields import widened
@@ -113,8 +113,7 @@ class SeriesDetector(Detector):
         rows.check()
         known, t = self._learned[0].columns, time_column if t is None else t
         if new := [name for name in rows.names if name not in known]:
-            if (total := len(known) + len(new)) > MOST_FEATURES:
-                raise ValueError(f"{total:,} features are more than the {MOST_FEATURES:,} allowed")
+            refuse_too_many(total := len(known) + len(new))
             if total > len(rows.names):
                 inputs.refuse_mixed_naming(rows.names, isinstance(X, np.ndarray), list(known))
         count = len(rows.values)
