@@ -45,6 +45,12 @@ OPTIONS = [
     ),
     click.option("--rises", metavar="FIELD", multiple=True, help="Only its rises matter."),
     click.option("--falls", metavar="FIELD", multiple=True, help="Only its falls matter."),
+    click.option(
+        "--interval",
+        metavar="SPAN",
+        help="Sum a log up over spans such as 30s or 5m, or not at all: off. "
+        "By default its rate tells.",
+    ),
     click.option("--threshold", type=float, help="The severity at which an event alerts."),
     click.option("--max-keys", type=int, help="Beyond this many keys, the idlest is evicted."),
     click.option("--max-memory", type=int, metavar="MIB", help="The same for the models' size."),
@@ -85,6 +91,7 @@ class Options:
     field: Sequence[str] = ()
     rises: Sequence[str] = ()
     falls: Sequence[str] = ()
+    interval: str | None = None
     threshold: float | None = None
     max_keys: int | None = None
     max_memory: int | None = None
@@ -119,6 +126,7 @@ class Options:
         if len(self.detector) > 1:
             raise click.ClickException("give one --detector; `streamlof replay` compares several")
         limits: dict[str, Any] = {
+            "interval": self.interval,
             "threshold": self.threshold,
             "max_keys": self.max_keys,
             "max_memory": self.max_memory and self.max_memory * MEBIBYTE,

@@ -25,6 +25,7 @@ class Fault:
     start: datetime
     minutes: int
     effect: Callable[[Request], Request]  # the fields that it changes
+    requests: int = 1  # that come in the place of each
 
     @property
     def end(self) -> datetime:
@@ -53,6 +54,14 @@ FAULTS = [
         minutes=15,
         effect=lambda request: {"region": "sa-east", "bytes": request["bytes"] * 300},
     ),
+    Fault(
+        "clients retry, so that requests triple, though each looks ordinary",
+        "checkout",
+        START + timedelta(hours=36, minutes=20),
+        minutes=40,
+        effect=lambda request: {},
+        requests=3,
+    ),
 ]
 
 
@@ -63,15 +72,16 @@ def requests(seed: int) -> Iterator[Request]:
     while now < START + DURATION:
         load = 1 - 0.6 * math.cos(math.tau * (now - START) / timedelta(days=1))
         now += timedelta(seconds=rng.expovariate(load / SECONDS_BETWEEN_REQUESTS))
-        request = _ordinary_request(rng, now, load)
+        request = _ordinary_request(rng, now, load, rng.choice(list(USUAL_LATENCY_MS)))
         for fault in FAULTS:
             if fault.service == request["service"] and fault.start <= now <= fault.end:
                 request |= fault.effect(request)
+                for _ in range(fault.requests - 1):
+                    yield _ordinary_request(rng, now, load, fault.service)
         yield request
 
 
-def _ordinary_request(rng: random.Random, now: datetime, load: float) -> Request:
-    service = rng.choice(list(USUAL_LATENCY_MS))
+def _ordinary_request(rng: random.Random, now: datetime, load: float, service: str) -> Request:
     slowdown = (0.85 + 0.15 * load) * rng.lognormvariate(0, 0.25)
     return {
         "ts": now.isoformat(timespec="milliseconds"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streamlof.evaluation.labels import NORMAL
 from streamlof.monitor import Alert, Results
 
 TOP_INCIDENTS = 10
@@ -27,30 +28,34 @@ class TopIncidents:
         self._latest: dict[object, Incident] = {}  # of each key; it may still grow
         self._ended: list[Incident] = []
 
-    def add(self, results: Results, anomalous: np.ndarray) -> None:
-        alerts = {alert.row: alert for alert in results.alerts}
+    def add(self, results: Results, anomalous: np.ndarray, verdicts: list[int]) -> None:
+        """`verdicts` are the truth about each of the alerts."""
+        waiting = list(zip(results.alerts, verdicts, strict=True))[::-1]
         members = np.flatnonzero(results.incident)
         columns = members, results.row[members], anomalous[members]
         for at, row, is_anomaly in zip(*(column.tolist() for column in columns), strict=True):
-            if row in alerts:
-                self._note(alerts[row])
+            while waiting and waiting[-1][0].row <= row:
+                self._note(*waiting.pop())
             # There is none if the monitor came with an incident already open.
             if incident := self._latest.get(results.keys[at] if results.keys else None):
                 incident.last_row = row
                 incident.events += 1
                 incident.labelled_anomaly |= is_anomaly
+        while waiting:
+            self._note(*waiting.pop())
         self._ended = _most_severe(self._ended)
 
     def top(self) -> list[Incident]:
         return _most_severe([*self._ended, *self._latest.values()])
 
-    def _note(self, alert: Alert) -> None:
+    def _note(self, alert: Alert, truth: int) -> None:
         latest = self._latest.get(alert.key)
         if latest is None or latest.alert.incident != alert.incident:
             self._ended += [latest] if latest else []
             self._latest[alert.key] = Incident(alert, alert.row, alert.row)
         elif alert.severity > latest.alert.severity:
             latest.alert = alert
+        self._latest[alert.key].labelled_anomaly |= truth > NORMAL
 
 
 def _most_severe(incidents: Iterable[Incident]) -> list[Incident]:

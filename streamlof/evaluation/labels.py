@@ -12,10 +12,11 @@ import numpy as np
 
 from streamlof.events.table import Column, Event, Table
 from streamlof.events.values import is_missing
-from streamlof.monitor import Results
+from streamlof.monitor import Alert, Results
 from streamlof.sources import Block, InputError
 
 UNREADABLE, UNLABELLED, NORMAL, ANOMALY = -2, -1, 0, 1
+REMEMBERED = 4096  # anomalies of a key, at most one a second, from before the last block
 SPELLINGS: dict[object, int] = {
     **dict.fromkeys([0.0, "false", "f", "no", "n", "normal"], NORMAL),
     **dict.fromkeys([1.0, "true", "t", "yes", "y", "anomaly"], ANOMALY),
@@ -33,6 +34,10 @@ class Labels:
         """The number of each event that was accepted from the last block."""
         return np.full(len(results), UNLABELLED)
 
+    def during(self, alert: Alert) -> int:
+        """The number of the incident that an alert's span overlaps, up to the last block."""
+        return UNLABELLED
+
     def check(self) -> None:
         """Refuse, at the end of the stream, labels that have turned out to say nothing."""
 
@@ -47,6 +52,7 @@ class FieldLabels(Labels):
         self._present = False
         self._incidents = 0
         self._open: dict[object, int] = {}
+        self._anomalies: dict[object, list[tuple[float, int]]] = {}  # recent times, with incidents
 
     def withhold(self, block: Block) -> None:
         block.events, values = _split_off(block.events, self.name)
@@ -71,7 +77,21 @@ class FieldLabels(Labels):
                 truth[at] = self._open.get(key) or self._begin_incident(key)
             elif label == NORMAL and key in self._open:
                 del self._open[key]
+        self._note_anomalies(results, truth)
         return np.array(truth, int)
+
+    def during(self, alert: Alert) -> int:
+        start, end = alert.span or (0.0, 0.0)
+        anomalies = reversed(self._anomalies.get(alert.key, []))
+        return next((number for time, number in anomalies if start <= time <= end), NORMAL)
+
+    def _note_anomalies(self, results: Results, truth: list[int]) -> None:
+        for anomalies in self._anomalies.values():
+            del anomalies[:-REMEMBERED]
+        for at in np.flatnonzero((np.array(truth) > NORMAL) & ~np.isnan(results.time)).tolist():
+            anomalies = self._anomalies.setdefault(results.keys[at] if results.keys else None, [])
+            if not anomalies or abs(results.time[at] - anomalies[-1][0]) >= 1:
+                anomalies.append((float(results.time[at]), truth[at]))
 
     def check(self) -> None:
         if not self._present:

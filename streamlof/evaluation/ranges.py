@@ -11,7 +11,7 @@ import orjson
 
 from streamlof.evaluation.labels import NORMAL, Labels
 from streamlof.events.times import parse_time
-from streamlof.monitor import Results
+from streamlof.monitor import Alert, Results
 from streamlof.sources import InputError, read
 from streamlof.sources.fields import fold
 
@@ -51,6 +51,11 @@ class RangeLabels(Labels):
             truth[positions] = np.where(numbers, numbers, truth[positions])
         return truth
 
+    def during(self, alert: Alert) -> int:
+        keys = [key for key in (str(alert.key), None) if key in self._spans]
+        numbers = (self._spans[key].overlapping(*alert.span or (0.0, 0.0)) for key in keys)
+        return next(filter(None, numbers), NORMAL)
+
     def _positions(self, results: Results) -> dict[str | None, Any]:
         """The events that each key's ranges apply to, after those of the ranges for all keys."""
         positions: dict[str | None, Any] = defaultdict(list)
@@ -75,6 +80,10 @@ class _Spans:
         self.starts = starts[np.append(True, gaps)]
         self.ends = reach[np.append(gaps, True)]
         self.after = after
+
+    def overlapping(self, start: float, end: float) -> int:
+        begun = int(np.searchsorted(self.starts, end, "right"))
+        return self.after + begun if begun and start <= self.ends[begun - 1] else NORMAL
 
     def containing(self, times: np.ndarray) -> np.ndarray:
         begun = np.searchsorted(self.starts, times, "right")

@@ -88,7 +88,7 @@ class Replay:
             return None
         truth = self.labels.truth(results[0])
         for run, each in zip(self.runs, results, strict=True):
-            run.add(each, truth)
+            run.add(each, truth, self.labels)
         self.events += len(truth)
         return Step(np.asarray(block.lines), truth, results)
 
@@ -98,17 +98,21 @@ class _Run:
 
     def __init__(self, monitor: Monitor) -> None:
         self.monitor = monitor
-        self.before = monitor.counts
+        self.before, self.late_before = monitor.counts, monitor.late
         self.stopwatch = Stopwatch(monitor)
         self.tally = Tally()
         self.timeline = Timeline()
         self.incidents = TopIncidents()
         self.warm_up_events = 0
 
-    def add(self, results: Results, truth: np.ndarray) -> None:
-        self.tally.add(results, truth)
+    def add(self, results: Results, truth: np.ndarray, labels: Labels) -> None:
+        verdicts = [
+            labels.during(alert) if alert.span else int(truth[alert.row - results.row[0]])
+            for alert in results.alerts
+        ]
+        self.tally.add(results, truth, verdicts)
         self.timeline.add(results, truth > NORMAL)
-        self.incidents.add(results, truth > NORMAL)
+        self.incidents.add(results, truth > NORMAL, verdicts)
         self.warm_up_events += int(np.count_nonzero(results.warming_up))
 
     def summary(self, replay: Replay) -> Summary:
@@ -121,6 +125,8 @@ class _Run:
             warm_up_events=self.warm_up_events,
             keys=counts.keys,
             evicted_keys=counts.evicted - self.before.evicted,
+            interval_seconds=sorted(set(self.monitor.intervals.values())),
+            late_events=self.monitor.late - self.late_before,
             threshold=self.monitor.threshold,
             highest_severity=float(self.timeline["severity"].max()),
             events_per_second=replay.events / replay.seconds,

@@ -23,6 +23,8 @@ class Summary:
     warm_up_events: int
     keys: int
     evicted_keys: int
+    interval_seconds: list[float]
+    late_events: int
     threshold: float
     highest_severity: float
     events_per_second: float

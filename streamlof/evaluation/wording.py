@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 from streamlof.evaluation.incidents import Incident
 from streamlof.evaluation.quality import Quality
 from streamlof.evaluation.summary import Summary
+from streamlof.text import duration, rounded
 
 MAX_NAME = 80
-SECONDS_IN = {"d": 86_400, "h": 3_600, "min": 60, "s": 1}
 
 
 def figures(summary: Summary) -> dict[str, str]:
     """Each line of the summary under its heading."""
     lines = {"Events": _events(summary), "Alerts": _alerts(summary)}
+    if lengths := summary.interval_seconds:
+        late = f"; {counted(summary.late_events, 'event')} came too late for them"
+        lines["Intervals"] = ", ".join(map(duration, lengths)) + late * bool(summary.late_events)
     if summary.quality.labelled:
         lines |= _against_labels(summary.quality, summary.events)
     lines["Speed"] = f"{summary.events_per_second:,.0f} events a second, reading included"
@@ -63,7 +66,9 @@ def place(incident: Incident) -> str:
     """Where in the stream an incident's alert is, and how far the incident reaches."""
     alert = incident.alert
     parts = [
-        moment(alert.time),
+        f"{duration(alert.span[1] - alert.span[0])} to {moment(alert.time)}"
+        if alert.span
+        else moment(alert.time),
         "" if alert.key is None else str(alert.key),
         f"row {alert.row:,}",
         f"{incident.events:,} events" if incident.events > 1 else "",
@@ -98,19 +103,6 @@ def moment(seconds: float | None) -> str:
         return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %X}"
     except (OverflowError, OSError, ValueError):
         return ""
-
-
-def duration(seconds: float) -> str:
-    """
-    >>> duration(0.25), duration(5400)
-    ('0.25 s', '1.5 h')
-    """
-    unit = next((unit for unit, size in SECONDS_IN.items() if seconds >= size), "s")
-    return f"{_rounded(seconds / SECONDS_IN[unit])} {unit}"
-
-
-def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _events(summary: Summary) -> str:
@@ -155,7 +147,7 @@ def _against_labels(quality: Quality, events: int) -> dict[str, str]:
     }
     lines["False alerts"] = ", ".join(
         [f"{quality.false_alerts:,}"]
-        + [f"{_rounded(rate)} {unit}" for unit, rate in rates.items() if rate]
+        + [f"{rounded(rate)} {unit}" for unit, rate in rates.items() if rate]
     )
     return lines
 

@@ -71,4 +71,6 @@ def guess_kind(name: str, value: object) -> str:
         return "time"
     if number is not None:
         return "category" if word in _CODE_WORDS and number.is_integer() else "number"
+    if word == "agent":  # a browser's name has many words, and is no message
+        return "category"
     return "message" if word in _MESSAGE_WORDS or str(value).count(" ") >= 3 else "category"

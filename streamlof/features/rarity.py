@@ -2,7 +2,9 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 
+from streamlof.features.tallies import merge_values
 from streamlof.storage.state import Stateful
 
 MAX_VALUES = 512
@@ -52,6 +54,13 @@ class Rarity(Stateful):
             self._make_room(is_new=not count)
             self._count(value)
         return rarity if count else 2 * rarity
+
+    def merge(self, old: Iterable[str], new: str) -> None:
+        """Count as one value what has been counted as several."""
+        *names, name = (_abbreviate(v) if len(v) > MAX_CHARACTERS else v for v in (*old, new))
+        merge_values(self.counts, names, name)
+        self._rebuild(self.counts, halved=False)
+        self.commonest = max(self.counts, key=self.counts.__getitem__, default="")
 
     def _make_room(self, is_new: bool) -> None:
         if self.total >= MEMORY:

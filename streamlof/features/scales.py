@@ -7,13 +7,13 @@ import numpy as np
 from streamlof.compiled import step
 from streamlof.compiled.growing import Growing
 from streamlof.compiled.selection import median, select
+from streamlof.features.sampling import GOLDEN
 
 SAMPLE = 512  # readings of each field
 MEMORY = 10_000  # readings for which one stays in the sample, on average
 FIRST_FIT = 16  # readings
 WILDEST = 20.0  # times the 95th percentile: the most that one deviation counts for
 NO_UNIT = 1e-150  # that of a constant
-_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fill [0, 1) evenly, in step with no rhythm
 
 
 @step
@@ -60,7 +60,7 @@ class Scales(Growing):
             self.units[field] = abs(reading - self.centres[field])
         place = age
         if age >= SAMPLE:
-            draw = age * _GOLDEN + self.phase
+            draw = age * GOLDEN + self.phase
             place = int((draw - math.floor(draw)) * min(age + 1, MEMORY))
         if place < SAMPLE:
             self.sample[field, place] = reading

@@ -3,12 +3,14 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamlof.detectors.adapter import is_ours
-from streamlof.monitor.model import Model, Recipe
+from streamlof.monitor.model import Model
+from streamlof.monitor.results import Finding
+from streamlof.monitor.stages import Recipe, Stages
 
 THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL
 MAX_THREADS = 8
@@ -16,14 +18,24 @@ MAX_THREADS = 8
 
 @dataclass
 class Run:
-    """Events of one key that are encoded to one width, and their places among the accepted."""
+    """Events of one key that are encoded alike, and their places among the accepted."""
 
     model: Model
+    stages: Stages
     places: Any = field(default_factory=list)
     rows: Any = field(default_factory=list)
     commonest: list[dict[Any, str]] = field(default_factory=list)  # empty without categories
     verdicts: Any = None
     blames: Any = None
+
+
+class Noted(NamedTuple):
+    """A finding about any key, and the place of the event on reading which it was made."""
+
+    place: int
+    key: Any
+    model: Model
+    finding: Finding
 
 
 @dataclass
@@ -35,6 +47,11 @@ class Batch:
     times: Any = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     rejected: list[tuple[int, str]] = field(default_factory=list)
+    # By place: severities as lines of a log, and for those that the series does not judge, the
+    # number of the key's lines before them.
+    severities: dict[int, float] = field(default_factory=dict)
+    lines: dict[int, int] = field(default_factory=dict)
+    noted: list[Noted] = field(default_factory=list)
 
 
 def score_runs(
@@ -48,7 +65,7 @@ def score_runs(
     def score(own_runs: list[Run]) -> None:
         for run in own_runs:
             run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
-            run.verdicts, run.blames = run.model.score(
+            run.verdicts, run.blames = run.stages.score(
                 rows, times[run.places], recipe, threshold, learn
             )
 

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamlof.detectors.series.findings import BASES
-from streamlof.events.records import Event, flatten
-from streamlof.features.encoder import Encoder
+from streamlof.events.records import Event
+from streamlof.monitor.combination import FAINT
 from streamlof.monitor.results import Cause
 
 MAX_CAUSES = 5
 MIN_SHARE = 0.1
-FAINT = 0.25  # a strength below which the fields' own signals explain nothing
 
 
 class Blame(NamedTuple):
@@ -24,12 +23,11 @@ class Blame(NamedTuple):
 
 
 def causes_of(
-    blame: Blame, encoder: Encoder, event: Event, commonest: dict[Any, str]
+    blame: Blame, columns: list[tuple[Any, str]], fields: Event, commonest: dict[Any, str]
 ) -> list[Cause]:
     """`commonest` is of the event's time, since the encoder may have run ahead."""
-    fields = flatten(event)
-    numbers = [name for name, kind in encoder.columns if kind == "number"]
-    categories = [column for column in encoder.columns if column[1] != "number"]
+    numbers = [name for name, kind in columns if kind == "number"]
+    categories = [column for column in columns if column[1] != "number"]
     parts = blame.numbers["energy"] ** 2
     parts = parts / parts.sum() if parts.any() else parts
     candidates = [
@@ -45,12 +43,17 @@ def causes_of(
     ranked = sorted(filter(None, candidates), key=lambda cause: -cause.share)
     if max([blame.strength, *blame.categories]) < FAINT:
         ranked = [c if c.field in commonest else c._replace(basis="detector") for c in ranked]
+    return with_shares(ranked)
+
+
+def with_shares(ranked: list[Cause], least: float = MIN_SHARE) -> list[Cause]:
+    """The first few of some causes, with their weights turned into shares."""
     total = sum(cause.share for cause in ranked)
     shares = [cause.share / total if total else 1 / len(ranked) for cause in ranked]
     return [
         cause._replace(share=share)
         for rank, (cause, share) in enumerate(zip(ranked[:MAX_CAUSES], shares, strict=False))
-        if rank == 0 or share >= MIN_SHARE
+        if rank == 0 or share >= least
     ]
 
 

@@ -6,6 +6,7 @@ from streamlof.compiled import step
 
 PAGING_SEVERITY = 4.0  # at a strength of 1
 MAX_SEVERITY = 12.0
+FAINT = 0.25  # a strength below which the fields' own signals explain nothing
 INDEPENDENT_POWER = 4.0
 
 
@@ -19,6 +20,11 @@ def severity_of(strength: float) -> float:
     if strength <= 1:
         return PAGING_SEVERITY * math.sqrt(strength)
     return MAX_SEVERITY - (MAX_SEVERITY - PAGING_SEVERITY) / math.sqrt(math.sqrt(strength))
+
+
+def severity_of_ratio(ratio: float) -> float:
+    """The severity of a log's signal, from its share of the value that alerts."""
+    return severity_of(ratio**2 if ratio > 1 else ratio**4)
 
 
 @step

@@ -10,15 +10,17 @@ from streamlof.compiled.growing import Sized
 from streamlof.detectors.engine.batch import LARGEST
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.features.slots import slot_of
-from streamlof.monitor.combination import severity_of, strongest
+from streamlof.monitor.combination import FAINT, severity_of, strongest
 from streamlof.monitor.policy import Policy
 from streamlof.monitor.signals import EventSignals
 
+NOTABLE = 1.0  # a strength of the detector's
 VERDICT = np.dtype(
     [
         ("score", "f8"),
         ("severity", "f8"),
-        ("incident", "i8"),
+        ("unexplained", "f8"),  # the strength of the detector's score, as far as a log heeds it
+        ("opens", "?"),  # an incident
         ("alert", "?"),
         ("warming_up", "?"),
     ],
@@ -43,6 +45,11 @@ class Grader(Sized):
         return self.count
 
 
+def blamed(verdicts: np.ndarray) -> np.ndarray:
+    """The places of the verdicts whose causes may be needed."""
+    return np.flatnonzero(verdicts["alert"] | (verdicts["unexplained"] >= NOTABLE))
+
+
 @kernel
 def grade(
     grader: Grader,
@@ -55,30 +62,34 @@ def grade(
     learn: bool,
     verdicts: Any,
 ) -> int:
-    """Fill in the verdicts, and return how many are alerts.
+    """Fill in the verdicts, and return how many of them `blamed` picks.
 
     `series` and `fields` are the findings of the series. Each rarity in `categories` is replaced
     by its strength.
     """
-    signals, policy, alerts = grader.signals, grader.policy, 0
+    signals, policy, notable = grader.signals, grader.policy, 0
     for row in range(len(scores)):
         found, verdict, slot = series[row], verdicts[row], slot_of(times[row])
         if found.is_unsettled and signals.is_hybrid:
             signals.mute(grader.count)
         signals.calibration.look_up(slot)
         score = 0.0 if math.isnan(scores[row]) else min(max(scores[row], -LARGEST), LARGEST)
-        alone = signals.detector(score, grader.count, found.dependence)
+        alone = detected = signals.detector(score, grader.count, found.dependence)
         for column in range(categories.shape[1]):
             categories[row, column] = signals.category(column, categories[row, column])
             alone = max(alone, categories[row, column])
         signals.finish(score, slot, learn)
 
+        # What the default detector makes of a rare value or of a spike, a log judges for itself.
+        is_explained = signals.is_hybrid and (categories.shape[1] > 0 or found.spike >= FAINT)
+        verdict.unexplained = 0.0 if is_explained or grader.count < WARM_UP else detected
         strength = strongest(found.strength, found.dependence, alone)
         verdict.score, verdict.warming_up = score, grader.count < WARM_UP
         verdict.severity = 0.0 if verdict.warming_up else severity_of(strength)
         spike = severity_of(max(found.spike, alone))
+        incidents = policy.incidents
         verdict.alert = policy.decide(verdict.severity, threshold, spike, found.step, fields[row])
-        verdict.incident = int(policy.incidents) if verdict.severity >= threshold else 0
-        alerts += verdict.alert
+        verdict.opens = policy.incidents > incidents
+        notable += verdict.alert or verdict.unexplained >= NOTABLE
         grader.count += learn
-    return alerts
+    return notable

@@ -5,6 +5,7 @@ from typing import Any
 
 from streamlof.events.limits import BadEvent
 from streamlof.events.values import as_text, is_missing
+from streamlof.monitor.clock import Clock
 from streamlof.monitor.model import Model
 
 MAX_KEY_CHARACTERS = 1_000
@@ -23,7 +24,8 @@ def as_key(value: Any, field: str) -> str | int | float:
 
 
 class Keys:
-    def __init__(self, max_keys: int, max_memory: int) -> None:
+    def __init__(self, max_keys: int, max_memory: int, clock: Clock) -> None:
+        self.clock = clock
         self.max_keys = max_keys
         self.max_memory = max_memory
         self.models: OrderedDict[Any, Model] = OrderedDict()  # the idlest first
@@ -41,6 +43,7 @@ class Keys:
         while len(self.models) > (self.max_keys if self.memory <= self.max_memory else 1):
             idlest, _ = self.models.popitem(last=False)
             self.memory -= self.footprints.pop(idlest)
+            self.clock.pulses.pop(idlest, None)
             self.evicted += 1
 
     def suit_columns(self, events: int) -> bool:

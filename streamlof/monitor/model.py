@@ -1,177 +1,110 @@
 """Everything that is known about one key."""
 
-from typing import Any, NamedTuple, TypedDict
+import math
+from typing import Any
 
 import numpy as np
 
 from streamlof.compiled.growing import capacity_for
-from streamlof.detectors import HybridDetector
-from streamlof.detectors.adapter import adapt
-from streamlof.detectors.series.fields import widened
-from streamlof.detectors.series.findings import examine, rows_per_piece
-from streamlof.detectors.series.modes import FOLLOW, LEARN
-from streamlof.detectors.series.series import WARM_UP, Series
-from streamlof.events.schema import FEATURE_KINDS, Schema
+from streamlof.detectors.series.series import WARM_UP
+from streamlof.events.records import Event
+from streamlof.events.schema import FEATURE_KINDS
+from streamlof.features.census import Census
 from streamlof.features.encoder import Encoder
-from streamlof.features.readings import COUNTER, GAUGE
-from streamlof.monitor.causes import Blame
+from streamlof.features.lines import Line
+from streamlof.features.spans import OFF
 from streamlof.monitor.footprint import footprint
-from streamlof.monitor.grading import VERDICT, Grader, grade
-from streamlof.storage.state import Stateful, checked, plain, require, typed
-
-
-class Recipe(NamedTuple):
-    """What the models of all keys are made from."""
-
-    detector: Any
-    schema: Schema
-    directions: dict[str, int]
-    timed: bool
-    seed: int
-
-
-class ModelState(TypedDict):
-    encoder: Encoder
-    detector: Any
-    timed: bool
-    seed: int
-    origins: np.ndarray
-    series: dict[str, Any]
-    grader: dict[str, Any]
+from streamlof.monitor.incidents import Incidents
+from streamlof.monitor.logs.log import MANY_VALUES, Log
+from streamlof.monitor.pulse import Pulse
+from streamlof.monitor.stages import Recipe, Stages, feature_name
+from streamlof.storage.state import Stateful, require
 
 
 class Model(Stateful):
-    """One key's stages in order: the encoder, the series and the detector, and the grader.
+    """The encoder and the log take each event as it comes. The stages score blocks of rows."""
 
-    The encoder may run ahead of the others, which catch up a block at a time in `score`.
-    """
+    encoder: Encoder
+    census: Census
+    stages: Stages
+    log: Log
+    incidents: Incidents
 
     def __init__(self, recipe: Recipe) -> None:
-        self._assemble(Encoder(), adapt(recipe.detector.clone()), recipe.timed, recipe.seed)
+        self.encoder, self.census, self.incidents = Encoder(), Census(), Incidents()
+        self.stages = Stages(recipe, self.encoder.columns)
+        self.log = Log(is_undecided=recipe.timed and recipe.interval != OFF)
 
-    def _assemble(self, encoder: Encoder, detector: Any, timed: bool, seed: int) -> None:
-        self.encoder, self.detector, self.timed, self.seed = encoder, detector, timed, seed
-        self.series = Series(seed, timed)
-        self.grader = Grader(type(detector) is HybridDetector, timed)
-        # A detector holds 0 for a field in the events before it appeared, so 0 has to be typical.
-        self.origins = np.zeros(0)  # [column]: a late number's first value, and otherwise 0
-        self.counted_incidents = 0
-        self.room: float = -1  # the events that it can learn before its arrays must grow
-        self._take_columns(0)
-
-    def _take_columns(self, width: int) -> None:
-        columns = self.encoder.columns[:width]
-        is_number = np.array([kind == "number" for _, kind in columns], bool)
-        self.numbers, self.categories = np.flatnonzero(is_number), np.flatnonzero(~is_number)
-        self.order = np.argsort(np.concatenate([self.numbers, self.categories]))
-        self.features = tuple(_feature(name, kind) for name, kind in columns)
-
-    def __getstate__(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("encoder", "detector", "timed", "seed")}
-        return plain(own | {"origins": self.origins}) | {
-            "series": self.series.saved(),
-            "grader": self.grader.saved(),
-        }
-
-    def __setstate__(self, data: dict[str, Any]) -> None:
-        state = typed(data, ModelState)
-        self._assemble(state["encoder"], state["detector"], state["timed"], state["seed"])
-        self.origins = checked(state, "origins", float, None)
-        fits = len(self.origins) <= len(self.encoder.columns)
-        require(fits and hasattr(self.detector, "score_learn_rows"), "the stages disagree")
-        self._take_columns(len(self.origins))
-        self.series = self.series.loaded(state["series"], len(self.numbers))
-        self.grader = self.grader.loaded(state["grader"], len(self.categories))
-        self.counted_incidents = int(self.grader.policy.incidents)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        require(self.stages.columns == self.encoder.columns, "the stages disagree")
+        self.stages.columns = self.encoder.columns
 
     @property
     def warming_up(self) -> bool:
         return self.encoder.count < WARM_UP
 
-    def new_incidents(self) -> int:
-        """How many incidents have opened since this was last asked."""
-        before, self.counted_incidents = self.counted_incidents, int(self.grader.policy.incidents)
-        return self.counted_incidents - before
-
     def footprint(self, events: int) -> int:
         """About how many bytes it takes with a default detector, once it has this many events."""
         encoder = self.encoder
         sizes = len(encoder.numbers), len(encoder.rarities), len(encoder.kinds)
-        return footprint(*sizes, capacity_for(events), self.timed)
+        is_log = self.log.intervals is not None
+        return footprint(*sizes, capacity_for(events), self.stages.timed, is_log)
 
-    def score(
-        self, values: np.ndarray, times: np.ndarray, recipe: Recipe, threshold: float, learn: bool
-    ) -> tuple[np.ndarray, list[Blame]]:
-        """The verdicts on the encoder's rows, and the blame for each of their alerts."""
-        self.room -= len(values) * learn
-        if self.room < 0 or values.shape[1] > len(self.origins):
-            self._make_room(values, recipe, learn)
-        verdicts, blames = np.empty(len(values), VERDICT), []
-        size = rows_per_piece(values.shape[1])
-        for start in range(0, len(values), size):
-            piece = slice(start, start + size)
-            blames += self._score(values[piece], times[piece], threshold, learn, verdicts[piece])
-        return verdicts, blames
+    def encode(
+        self, fields: Event, time: float, recipe: Recipe, learn: bool
+    ) -> tuple[Event, list[float], Line | None]:
+        """The fields with their maps folded, their row, and their line if the log needs one."""
+        encoder, census = self.encoder, self.census
+        maps = len(encoder.maps.kept)
+        fields = encoder.maps.fold(fields) if maps else fields
+        line = Line() if self.log.reads_texts or encoder.templates else None
+        row = encoder.encode(fields, recipe.schema, learn, line)
+        if line:
+            self.add_numbers(line, row)
+        if learn and len(encoder.maps.kept) > maps:
+            census.start()
+        elif learn and census.take(fields, row, time, len(encoder.kinds)):
+            row = self._expire_fields(row, recipe)
+        return fields, row, line
 
-    def _score(
-        self, values: np.ndarray, times: np.ndarray, threshold: float, learn: bool, out: np.ndarray
-    ) -> list[Blame]:
-        numbers, categories = values.take(self.numbers, 1), values.take(self.categories, 1)
-        found = examine(self.series, numbers, times, LEARN if learn else FOLLOW)
-        if self.features:
-            inputs = found.fields["reading"]
-            if categories.size:
-                inputs = np.concatenate([inputs, categories], 1).take(self.order, 1)
-            inputs = inputs - self.origins
-            moments = times if self.timed else None
-            scores = self.detector.score_learn_rows(self.features, inputs, moments, learn)
-        else:
-            scores = np.zeros(len(values))
-        if not grade(self.grader, *found, scores, categories, times, threshold, learn, out):
-            return []
-        return [
-            Blame(found.rows["strength"][at].item(), found.fields[at].copy(), categories[at].copy())
-            for at in np.flatnonzero(out["alert"])
-        ]
+    def add_numbers(self, line: Line, row: list[float]) -> None:
+        for name, column in self.encoder.numbers.items() if self.log.reads_numbers else ():
+            if (value := row[column]) == value:
+                line.numbers[name] = value + 0  # a boolean counts as a number
 
-    def _make_room(self, values: np.ndarray, recipe: Recipe, learn: bool) -> None:
-        known, rows = len(self.origins), len(values) * learn
-        added = self.encoder.columns[known : values.shape[1]]
-        names = [name for name, kind in added if kind == "number"]
-        first, count = self.series.width, self.grader.count
-        self.series = widened(self.series, names, rows)
-        self.grader = self.grader.with_room(
-            self.grader.width + len(added) - len(names), count + rows
+    def decide(self, pulse: Pulse, recipe: Recipe) -> None:
+        """Settle whether the key is a log."""
+        values = {
+            name: len(rarity.counts)
+            for name, (_, rarity) in self.encoder.rarities.items()
+            if not rarity.never_repeats
+        }
+        has_text = max(values.values(), default=0) > MANY_VALUES or any(
+            len(templates.counts) > 1 or any("<" in known for known in templates.counts)
+            for templates in self.encoder.templates.values()
         )
-        self.room = min(self.series.room(), self.grader.room()) - rows
-        if not added:
-            return
-        for field, name in enumerate(names, first):
-            self.series.views.directions[field] = recipe.directions.get(name, 0)
-            if recipe.schema.fixed_kind(name):
-                self.series.views.readings.roles[field] = GAUGE
-        first_values = np.nan_to_num(values[0, known:]) if count else 0.0
-        is_late = [kind == "number" and count > 0 for _, kind in added]
-        self.origins = np.append(self.origins, np.where(is_late, first_values, 0.0))
-        self.grader.signals.mute(count)
-        self._take_columns(values.shape[1])
+        self.log.decide(pulse, recipe.interval, has_text, max(values.values(), default=0) > 1)
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Each field's kind, and the names of the inputs that it gives the detector."""
-        kinds, readings = dict(self.encoder.kinds), self.series.views.readings
-        for field, column in enumerate(self.numbers):
-            if readings.roles[field] == COUNTER:
-                name = self.encoder.columns[column][0]
-                kinds[name] = "identifier" if readings.is_position[field] else "counter"
+        kinds = self.encoder.kinds | self.stages.counters()
         for name, (_, counts) in self.encoder.rarities.items():
             if counts.never_repeats:
                 kinds[name] = "identifier"
         watched = (*FEATURE_KINDS, "counter")
         return {
-            name: {"kind": kind, "features": [_feature(name, kind)] * (kind in watched)}
+            name: {"kind": kind, "features": [feature_name(name, kind)] * (kind in watched)}
             for name, kind in kinds.items()
         }
 
-
-def _feature(name: Any, kind: str) -> Any:
-    return name if kind in ("number", "counter") else f"{name} (rarity)"
+    def _expire_fields(self, row: list[float], recipe: Recipe) -> list[float]:
+        """Replace the stages by ones that have learned the census, but for this last row of it."""
+        unseen, rows, times = self.census.end(list(self.encoder.kinds), len(row))
+        if not unseen:
+            return row
+        kept = self.encoder.expire(unseen)
+        self.log.news.forget(unseen)
+        self.stages = Stages(recipe, self.encoder.columns)
+        self.stages.score(np.ascontiguousarray(rows[:-1, kept]), times[:-1], recipe, math.inf, True)
+        return [row[column] for column in kept]

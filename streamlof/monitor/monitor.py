@@ -1,9 +1,7 @@
 """The monitor, which replay, live monitoring and Spark all drive."""
 
-import functools
-import math
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypedDict
 
@@ -11,26 +9,28 @@ import numpy as np
 
 from streamlof.detectors import HybridDetector
 from streamlof.detectors.parameters import whole
-from streamlof.events.limits import BadEvent
-from streamlof.events.records import Event, flatten
+from streamlof.events.records import Event
 from streamlof.events.schema import Schema
-from streamlof.events.table import Table, as_list, chunks
-from streamlof.events.times import parse_time, parse_times
-from streamlof.monitor.batches import Batch, Run, score_runs
-from streamlof.monitor.causes import causes_of
+from streamlof.events.table import chunks
+from streamlof.events.times import parse_time
+from streamlof.features.spans import AUTO, as_interval
+from streamlof.monitor.batches import Batch, score_runs
+from streamlof.monitor.clock import Clock
 from streamlof.monitor.combination import MAX_SEVERITY, PAGING_SEVERITY
-from streamlof.monitor.grading import VERDICT
-from streamlof.monitor.keys import Keys, as_key
-from streamlof.monitor.model import Model, Recipe
+from streamlof.monitor.intake import Intake
+from streamlof.monitor.keys import Keys
+from streamlof.monitor.model import Model
 from streamlof.monitor.results import Alert, Counts, Result, Results
 from streamlof.monitor.seeds import seeded
-from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
+from streamlof.monitor.stages import Recipe
+from streamlof.monitor.verdicts import conclude
 from streamlof.storage.state import Stateful, plain, require, storable, typed
 
 
 class MonitorState(TypedDict):
     parameters: dict[str, Any]
     models: dict[Any, Model]  # by key, the idlest first
+    clock: Clock
     events: int
     alerts: int
     incidents: int
@@ -41,7 +41,7 @@ class MonitorState(TypedDict):
 class Monitor(Stateful):
     """Scores raw events with one model for each key, and raises alerts with their causes.
 
-    A key's results depend on its own events and the seed alone.
+    A key's results depend on its own events and the seed, and on other keys only for the time.
 
     Parameters
     ----------
@@ -58,6 +58,9 @@ class Monitor(Stateful):
         Overrides what is made of a field: number, category, message, identifier or ignored.
     rises, falls
         Number fields for which only that direction is worth an alert.
+    interval
+        The span over which a log's events are summed up, such as "30s", 30 or a timedelta. With
+        "auto" it suits each key's rate. With "off" there are no intervals, and silence is not seen.
     threshold
         The severity at which an event alerts. Severity n is about one ordinary event in 10 ** n.
     max_keys, max_memory
@@ -85,6 +88,7 @@ class Monitor(Stateful):
         fields: Mapping[str, str] | None = None,
         rises: Iterable[str] = (),
         falls: Iterable[str] = (),
+        interval: Any = AUTO,
         threshold: float = PAGING_SEVERITY,
         max_keys: int = 100_000,
         max_memory: int = 4 << 30,
@@ -100,6 +104,7 @@ class Monitor(Stateful):
             "fields": dict(fields or {}),
             "rises": (rises := _names(rises)),
             "falls": (falls := _names(falls)),
+            "interval": (interval := as_interval(interval)),
             "threshold": _checked_threshold(threshold),
             "max_keys": whole("max_keys", max_keys, 1, 2**63),
             "max_memory": whole("max_memory", max_memory, 1, 2**63),
@@ -110,11 +115,15 @@ class Monitor(Stateful):
             _directions(rises, falls),
             timed=time is not None,
             seed=seed or 0,
+            interval=interval,
         )
+        if time is None and not isinstance(interval, str):
+            raise ValueError("an interval needs the monitor's time field")
         if time is None and getattr(detector, "window_time", None) is not None:
             raise ValueError("a detector with window_time needs the monitor's time field")
         self._parameters["detector"] = self._recipe.detector
-        self._keys: Keys = Keys(int(max_keys), int(max_memory))
+        self._keys: Keys = Keys(int(max_keys), int(max_memory), Clock(interval))
+        self._intake: Intake = Intake(key, time, self._recipe, self._keys)
         self._events: int = 0
         self._alerts: int = 0
         self._incidents: int = 0
@@ -124,7 +133,11 @@ class Monitor(Stateful):
         with self._lock:
             counts = {"events": self._events, "alerts": self._alerts, "incidents": self._incidents}
             parts = {"parameters": self._parameters, "models": self._keys.models}
-            return plain(parts) | counts | {"evicted": self._keys.evicted}
+            return (
+                plain(parts | {"clock": self._keys.clock})
+                | counts
+                | {"evicted": self._keys.evicted}
+            )
 
     def __setstate__(self, data: dict[str, Any]) -> None:
         state = typed(data, MonitorState)
@@ -132,8 +145,10 @@ class Monitor(Stateful):
         require(state["parameters"].keys() == self._parameters.keys(), "a parameter is missing")
         self._events, self._alerts = state["events"], state["alerts"]
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
+        self._keys.clock = state["clock"]
+        require(state["clock"].pulses.keys() <= state["models"].keys(), "a key has no model")
         for key, model in state["models"].items():
-            require(model.timed == self._recipe.timed, "a key disagrees about time")
+            require(model.stages.timed == self._recipe.timed, "a key disagrees about time")
             self._keys.touch(key, model)
 
     @property
@@ -170,6 +185,7 @@ class Monitor(Stateful):
             "fields": dict(self._recipe.schema.fixed),
             "rises": sorted(name for name in directions if directions[name] > 0),
             "falls": sorted(name for name in directions if directions[name] < 0),
+            "interval": self._recipe.interval,
             "threshold": self.threshold,
             "max_keys": self._keys.max_keys,
             "max_memory": self._keys.max_memory,
@@ -181,6 +197,22 @@ class Monitor(Stateful):
         warming_up = sum(model.warming_up for model in models)
         totals = self._events, self._alerts, self._incidents
         return Counts(*totals, len(models), self._keys.evicted, warming_up)
+
+    @property
+    def late(self) -> int:
+        """How many events had a time too far out of order to count towards an interval."""
+        return self._keys.clock.late
+
+    @property
+    def now(self) -> float | None:
+        """The stream's time in epoch seconds, once a key has warmed up."""
+        return self._keys.clock.now
+
+    @property
+    def intervals(self) -> dict[Any, float]:
+        """The length in seconds of the spans of each key that has them."""
+        logs = ((key, model.log.intervals) for key, model in self._keys.models.items())
+        return {key: intervals.length for key, intervals in logs if intervals}
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """What was made of each field: its `kind`, and the `features` that the detector gets.
@@ -203,17 +235,27 @@ class Monitor(Stateful):
         An event that is not learned still counts, alerts, and is the recent past of the next.
         """
         with self._lock:
-            key, time, model, values = self._encode(event, learn)
-            rows, times = np.array([values], float), np.array([time])
-            verdicts, blames = model.score(rows, times, self._recipe, self.threshold, learn)
-            score, severity, incident, is_alert, warming_up = verdicts.item()
-            row, moment, alert = self._events, time if self.time else None, None
-            self._events += 1
-            if is_alert:
-                causes = causes_of(blames[0], model.encoder, event, model.encoder.commonest)
-                alert = Alert(row, moment, key, score, severity, incident, dict(event), causes)
-                self._count_alerts(model, 1)
-        return Result(row, moment, key, score, severity, alert, incident, warming_up)
+            batch, row = Batch(), self._events
+            self._prepared(learn).take(event, 0, batch, {})
+            (run,), (key,), (time,) = batch.runs, batch.keys, batch.times
+            rows, moment = np.array(run.rows, float), time if self.time else None
+            run.verdicts, run.blames = run.stages.score(
+                rows, np.array(batch.times), self._recipe, self.threshold, learn
+            )
+            score, severity, *_, warming_up = run.verdicts.item()
+            severity = max(0.0 if batch.lines else severity, batch.severities.get(0, 0.0))
+            if severity < self.threshold and not (batch.noted or run.blames):
+                self._events += 1
+                return Result(row, moment, key, score, severity, None, 0, warming_up)
+            run.places = np.zeros(1, int)
+            results = self._conclude(batch, [event], learn)
+        severity, incident, alerts = (
+            results.severity.item(),
+            results.incident.item(),
+            results.alerts,
+        )
+        alert = alerts[0] if alerts else None
+        return Result(row, moment, key, score, severity, alert, incident, warming_up, tuple(alerts))
 
     def process_many(self, events: Any, *, learn: bool = True) -> Results:
         """`process` for each of an iterable of events, or each row of a table or data frame.
@@ -223,127 +265,35 @@ class Monitor(Stateful):
         parts = []
         for chunk in chunks(events):
             with self._lock:
-                for piece, batch in self._batches(chunk, learn):
-                    parts.append(self._finish(batch, piece, learn))
-        return Results.join(parts or [self._finish(Batch(), [], learn)])
+                for piece, batch in self._prepared(learn).batches(chunk):
+                    times = np.asarray(batch.times, float)
+                    score_runs(batch.runs, times, self._recipe, self.threshold, learn)
+                    parts.append(self._conclude(batch, piece, learn))
+        return Results.join(parts or [self._conclude(Batch(), [], learn)])
 
-    @functools.cached_property
-    def _stranger(self) -> Model:
-        """Scores the events of keys that have no model, when none may be made."""
-        return Model(self._recipe)
+    def advance(self, time: Any, *, learn: bool = True) -> list[Alert]:
+        """Say that the stream has reached this time, and get the alerts that are due by then.
 
-    def _encode(self, event: Event, learn: bool) -> tuple[Any, float, Model, list[float]]:
-        fields = flatten(event)
-        key = None if self.key is None else as_key(fields.get(self.key), self.key)
-        try:
-            time = math.nan if self.time is None else parse_time(fields.get(self.time))
-        except ValueError as error:
-            raise BadEvent(f"field {self.time!r}: {error}") from None
-        model = self._keys.models.get(key) or (Model(self._recipe) if learn else self._stranger)
-        values = model.encoder.encode(fields, self._recipe.schema, learn)
-        if learn:
-            self._keys.touch(key, model)
-        return key, time, model, values
+        It closes spans and finds silent keys, as a later event would. An earlier time does nothing.
+        """
+        if self.time is None:
+            raise ValueError("a monitor without a time field has no clock to advance")
+        seconds = parse_time(time)
+        with self._lock:
+            batch = self._prepared(learn).advance(seconds)
+            return self._conclude(batch, [], learn).alerts if batch.noted else []
 
-    def _batches(
-        self, events: Sequence[Event], learn: bool
-    ) -> Iterator[tuple[Sequence[Event], Batch]]:
-        """Encode by columns where possible, once the first rows have shown what the fields are."""
-        table = None
-        if self._keys.suit_columns(len(events)):
-            table = events if isinstance(events, Table) else as_columns(events, self.key, self.time)
-        start, step = 0, 1 if table else CHUNK
-        while start < len(events):
-            if table and (batch := self._encode_columns(table[start:], learn)):
-                yield events[start:], batch
-                return
-            piece = events[start : start + step]
-            yield piece, self._encode_events(piece, learn)
-            start, step = start + step, min(step * 32, CHUNK)
+    def _prepared(self, learn: bool) -> Intake:
+        self._intake.threshold, self._intake.learn = self.threshold, learn
+        return self._intake
 
-    def _encode_events(self, events: Sequence[Event], learn: bool) -> Batch:
-        batch = Batch()
-        latest: dict[Model, Run] = {}
-        for position, event in enumerate(events):
-            try:
-                key, time, model, values = self._encode(event, learn)
-            except BadEvent as error:
-                batch.rejected.append((position, str(error)))
-                continue
-            run = latest.get(model)
-            if run is None or len(values) != len(run.rows[0]):
-                run = latest[model] = Run(model)
-                batch.runs.append(run)
-            run.places.append(len(batch.index))
-            run.rows.append(values)
-            run.commonest.append(model.encoder.commonest)
-            batch.index.append(position)
-            batch.keys.append(key)
-            batch.times.append(time)
-        return batch
-
-    def _encode_columns(self, table: Table, learn: bool) -> Batch | None:
-        """What `_encode_events` gives, or None and no change if that takes a closer look."""
-        try:
-            keys, places = self._key_column(table)
-            models = {key: self._keys.models[key] for key in places}
-            runs = [Run(m, places[key], matrix(table, m, places[key])) for key, m in models.items()]
-            times = parse_times(table.columns[self.time]) if self.time else None
-        except (KeyError, TypeError, ValueError):
-            return None
-        if learn:
-            if not self._keys.has_room({key: len(places[key]) for key in places}):
-                return None
-            for key, model in models.items():
-                model.encoder.count += len(places[key])
-                self._keys.touch(key, model)
-        unknown = np.full(len(table), np.nan)
-        return Batch(np.arange(len(table)), keys, unknown if times is None else times, runs)
-
-    def _key_column(self, table: Table) -> tuple[list[Any], dict[Any, np.ndarray]]:
-        if self.key is None:
-            return [], {None: np.arange(len(table))}
-        values = as_list(table.columns[self.key])
-        known = {value: as_key(value, self.key) for value in set(values)}
-        keys = list(map(known.__getitem__, values))
-        return keys, places_by_key(keys)
-
-    def _finish(self, batch: Batch, events: Sequence[Event], learn: bool) -> Results:
-        times = np.asarray(batch.times, float)
-        score_runs(batch.runs, times, self._recipe, self.threshold, learn)
-        verdicts = np.empty(len(times), VERDICT)
-        alerts: list[Alert] = []
-        for run in batch.runs:
-            verdicts[run.places] = run.verdicts
-            if len(run.blames):
-                alerts += self._alerts_of(run, batch, events)
-                self._count_alerts(run.model, len(run.blames))
-        self._events += len(times)
-        return Results(
-            index=np.asarray(batch.index, np.int64),
-            row=np.arange(self._events - len(times), self._events),
-            time=times,
-            keys=batch.keys if self.key else None,
-            alerts=sorted(alerts, key=lambda alert: alert.row),
-            rejected=batch.rejected,
-            **{name: verdicts[name].copy() for name in VERDICT.names or ()},
-        )
-
-    def _alerts_of(self, run: Run, batch: Batch, events: Sequence[Event]) -> Iterator[Alert]:
-        for at, blames in zip(np.flatnonzero(run.verdicts["alert"]), run.blames, strict=True):
-            place = int(run.places[at])
-            event = events[batch.index[place]]
-            time = float(batch.times[place]) if self.time else None
-            key = batch.keys[place] if self.key else None
-            score, severity, incident, *_ = run.verdicts[at].item()
-            commonest = run.commonest[at] if run.commonest else run.model.encoder.commonest
-            causes = causes_of(blames, run.model.encoder, event, commonest)
-            row = self._events + place
-            yield Alert(row, time, key, score, severity, incident, dict(event), causes)
-
-    def _count_alerts(self, model: Model, alerts: int) -> None:
-        self._alerts += alerts
-        self._incidents += model.new_incidents()
+    def _conclude(self, batch: Batch, events: Sequence[Event], learn: bool) -> Results:
+        results, incidents = conclude(batch, events, self._events, self.threshold, learn)
+        results.keys = results.keys if self.key else None
+        self._events += len(results)
+        self._alerts += len(results.alerts)
+        self._incidents += incidents
+        return results
 
 
 def _checked_threshold(threshold: Any) -> float:

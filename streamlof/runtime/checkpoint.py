@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import filelock
 
@@ -33,6 +33,7 @@ class State(TypedDict):
     monitor: Monitor | None
     skipped: int
     alerts_position: int | None
+    unwritten: NotRequired[list[str]]  # the alerts that belong there
 
 
 class Checkpoint:

@@ -94,8 +94,9 @@ def _end(run: Run, rereadable: bool, stopped: bool) -> None:
     counts, skipped = run.counts, run.state["skipped"]
     if skipped and not counts.events and not stopped:
         raise InputError(f"{display_name(run.path)}: all {skipped:,} lines are bad")
+    late = f", {run.late:,} too late for their interval" if run.late else ""
     notify(
-        f"{counts.events:,} events, {skipped:,} skipped. "
+        f"{counts.events:,} events, {skipped:,} skipped{late}. "
         f"Alerts: {counts.alerts:,}, incidents: {counts.incidents:,}, keys: {counts.keys:,} "
         f"({counts.warming_up:,} warming up, {counts.evicted:,} evicted)."
     )

@@ -20,6 +20,7 @@ class RunCollector(Collector):
         counts, checkpoint = self.run.counts, self.run.checkpoint
         yield _counter("events", "Events scored.", counts.events)
         yield _counter("skipped", "Bad lines skipped.", self.run.state["skipped"])
+        yield _counter("late_events", "Events too late for their interval.", self.run.late)
         yield _counter("alerts", "Alerts raised.", counts.alerts)
         yield _counter("incidents", "Incidents opened.", counts.incidents)
         yield _counter("evicted_keys", "Keys whose model was dropped for room.", counts.evicted)

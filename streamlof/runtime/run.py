@@ -13,17 +13,22 @@ from streamlof.sources.conventions import Conventions
 from streamlof.sources.feeds import Chunk
 from streamlof.sources.files import naming
 from streamlof.storage import dumps
-from streamlof.text import notify, printable
+from streamlof.text import duration, notify, printable
 
 RECOUNT_SECONDS = 0.2
-PATIENCE_SECONDS = 0.25  # for the rest of the first lines
+PATIENCE_SECONDS = 0.25  # for the rest of the first lines, or of an event
+LONGEST_TICK = 1.0  # seconds; after a longer wait, it was the process that stood still
 MAX_KEY_LABELS = 100
 MAX_LABEL_LENGTH = 100
 OTHER_KEYS = "(other)"
 
 
 class Run:
-    """Between two chunks, the state and the alerts written describe the same lines of input."""
+    """Between two chunks, the state and the alerts written describe the same lines of input.
+
+    A restart reads lines again without the pauses between them. So an alert that a pause may have
+    shaped is saved in a checkpoint before it is written.
+    """
 
     def __init__(
         self,
@@ -42,9 +47,16 @@ class Run:
         self.learn = learn
         self.alerts_by_key: Counter[str] = Counter()
         self.counts = Counts(0, 0, 0, 0, 0, 0)
+        self.late = 0
+        self._announced: set[float] = set()  # lengths of spans
         self._unsaved = False
+        self._was_hurried = self._has_ticked = False  # since the last save that was waited for
         self._recount_at = self._hurry_at = math.inf
+        self._chunk_at = time.monotonic()
         self._recount()
+        if unwritten := state.pop("unwritten", None):
+            alerts.write(line.encode() for line in unwritten)
+            self._unsaved = True
 
     def take(self, chunk: Chunk) -> None:
         if chunk.data:
@@ -56,6 +68,8 @@ class Run:
             self.alerts.check_reader()
             if time.monotonic() >= self._hurry_at:
                 self._hurry()
+            self._tick()
+        self._chunk_at = time.monotonic()
         if time.monotonic() >= self._recount_at:
             self._recount()
         checkpoint = self.checkpoint
@@ -74,39 +88,70 @@ class Run:
         self._recount()
         if self.checkpoint:
             self.checkpoint.save(self._snapshot(), self.alerts.sync)
+        self._was_hurried = self._has_ticked = False
 
     def _hurry(self) -> None:
-        """A restart would meet no pause here, so it has to be told what the pause decided."""
         self._hurry_at = math.inf
         if blocks := self.state["stream"].hurry():
+            self._was_hurried = True
             self._score(blocks)
+
+    def _tick(self) -> None:
+        """The stream's time goes on while the run waits for lines, and only then."""
+        monitor = self.state["monitor"]
+        if monitor and (now := monitor.now) is not None:
+            waited = min(time.monotonic() - self._chunk_at, LONGEST_TICK)
+            self._has_ticked = True
+            if alerts := monitor.advance(now + waited, learn=self.learn):
+                self._write(alerts)
+                self._note_change()
+
+    def _write(self, alerts: list[Alert]) -> None:
+        lines, monitor = [alert.to_json() for alert in alerts], self.state["monitor"]
+        assert monitor is not None
+        if self.checkpoint and (
+            self._was_hurried
+            or (self._has_ticked and (monitor.intervals or any(alert.span for alert in alerts)))
+        ):
+            self.state["unwritten"] = [line.decode() for line in lines]
             self.save()
+            del self.state["unwritten"]
+        self.alerts.write(lines)
+        for alert in alerts:
+            self._count(alert)
 
     def _snapshot(self) -> State:
         self.state["alerts_position"] = self.alerts.position
         return self.state
 
     def _score(self, blocks: Iterable[Block]) -> None:
+        alerts: list[Alert] = []
         for block in blocks:
-            bad = block.bad + (self._score_events(block) if block.lines else [])
+            bad = block.bad + (self._score_events(block, alerts) if block.lines else [])
             self.state["skipped"] += len(bad)
             for line in sorted(bad):
                 notify(f"Skipped {line}")
+        if alerts:
+            self._write(alerts)
+        self._note_change()
+
+    def _note_change(self) -> None:
         self._unsaved = self.state["monitor"] is not None
         self._recount_at = min(self._recount_at, time.monotonic() + RECOUNT_SECONDS)
 
     def _recount(self) -> None:
         """Counting visits every key, which is too much to do for each line."""
         if monitor := self.state["monitor"]:
-            self.counts = monitor.counts
+            self.counts, self.late = monitor.counts, monitor.late
+            for length in sorted(set(monitor.intervals.values()) - self._announced):
+                notify(f"Watching rates and shares over intervals of {duration(length)}.")
+                self._announced.add(length)
         self._recount_at = math.inf
 
-    def _score_events(self, block: Block) -> list[BadLine]:
+    def _score_events(self, block: Block, alerts: list[Alert]) -> list[BadLine]:
         monitor = self.state["monitor"] or self._build_monitor(block)
         results = monitor.process_many(block.events, learn=self.learn)
-        self.alerts.write(alert.to_json() for alert in results.alerts)
-        for alert in results.alerts:
-            self._count(alert)
+        alerts += results.alerts
         return [BadLine(block.path, block.lines[at], cause) for at, cause in results.rejected]
 
     def _build_monitor(self, first: Block) -> Monitor:

@@ -11,11 +11,12 @@ from streamlof.sources.fields import values_by_route
 from streamlof.sources.formats.base import Format
 from streamlof.sources.lines import Lines, LineSplitter
 from streamlof.sources.recognise import choose_format
+from streamlof.sources.traces import is_trace
 from streamlof.storage.state import Stateful
 
 HEAD_LINES = 32
 SHORT_HEAD = 3
-MAX_HEAD_LINES = 1000  # with comments and blank lines
+MAX_HEAD_LINES = 1000  # with comments, stack traces and blank lines
 
 
 class Parser(Stateful):
@@ -44,21 +45,27 @@ class Parser(Stateful):
             lines = Lines(lines.path, lines.start - len(self.head), self.head + lines.texts)
             lines = self._settle(lines, final or hurried, bad)
             self.head = [] if self.format else lines.texts
-        parsed = self.format.parse(lines, self.conventions, final) if self.format else ()
+        parsed = list(self.format.parse(lines, self.conventions, final)) if self.format else []
+        if self.format and hurried:
+            parsed.append(self.format.pause(lines.path))
         blocks = list(map(self.conventions.convert, parsed)) or [Block(lines.path)]
         blocks[0].bad = sorted(bad + blocks[0].bad)
         return [block for block in blocks if block.lines or block.bad]
 
     def hurry(self) -> list[Block]:
-        """Make do with a short head, if it is some events with a number or a time and no doubt."""
-        if self.format is None:
-            with suppress(InputError):
-                trial = deepcopy(self)
-                blocks = trial.feed(b"", hurried=True)
-                clean = sum(len(block.lines) for block in blocks)
-                telling = trial.conventions.time or NUMBER in trial.conventions.kinds.values()
-                if telling and clean >= SHORT_HEAD and not any(block.bad for block in blocks):
-                    return self.feed(b"", hurried=True)
+        """What is kept back, since the stream has paused: the latest event of a text log, or a
+        short head, if that is some events with a number or a time and no doubt.
+        """
+        if self.format:
+            block = self.format.pause(self.splitter.path)
+            return [self.conventions.convert(block)] if block.lines or block.bad else []
+        with suppress(InputError):
+            trial = deepcopy(self)
+            blocks = trial.feed(b"", hurried=True)
+            clean = sum(len(block.lines) for block in blocks)
+            telling = trial.conventions.time or NUMBER in trial.conventions.kinds.values()
+            if telling and clean >= SHORT_HEAD and not any(block.bad for block in blocks):
+                return self.feed(b"", hurried=True)
         return []
 
     def drop_unfinished_line(self) -> list[Block]:
@@ -98,7 +105,7 @@ def _head_length(texts: list[str]) -> int | None:
     """How many lines make the head, or None if it needs more."""
     content = 0
     for length, text in enumerate(texts, 1):
-        content += bool(text.strip()) and not text.startswith("#")
+        content += bool(text.strip()) and not text.startswith("#") and not is_trace(text)
         if content == HEAD_LINES or length == MAX_HEAD_LINES:
             return length
     return None

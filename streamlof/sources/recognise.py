@@ -11,6 +11,7 @@ from streamlof.sources.formats.json_lines import JsonLines
 from streamlof.sources.formats.layout import DELIMITERS, find_layout, header_first, is_name
 from streamlof.sources.formats.logfmt import Logfmt
 from streamlof.sources.options import FORMATS, Options
+from streamlof.sources.traces import is_trace
 
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 JSON_START = re.compile(r'\s*(?:\[\s*)?(?:\{\s*(?:["\'}]|$)|\[$|$)')
@@ -22,6 +23,7 @@ def choose_format(options: Options, head: list[str], known: list[str]) -> Format
     `known` are the fields of earlier files, whose spelling a header adopts.
     """
     texts = [text for text in head if text.strip()]
+    texts = [text for text in texts if not is_trace(text)] or texts
     match name := options.format:
         case None:
             return _recognise(head, texts, known, options)

@@ -51,7 +51,7 @@ class Stream(Stateful):
         return blocks + self.parser.feed(chunk.data)
 
     def hurry(self) -> list[Block]:
-        """The first lines of a slow stream, if they show its format and fields well enough."""
+        """What was kept back and need not be, now that the stream has paused."""
         return self.parser.hurry()
 
     def finish(self, cut: bool = False) -> list[Block]:

@@ -4,13 +4,14 @@ That stage speaks pandas, which would round long integers beside a null, turn Na
 shift times in a repeated hour. It also costs time for each column of each key.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 PACKED = "key binary, arrival long, rows binary"
 SCORED = "rows binary"
+CLOCK_KEY = b"\xff clock"  # no text is this
 GATHERED_BYTES = 16 << 20  # more makes fewer, fuller parcels
 
 
@@ -25,7 +26,9 @@ def from_bytes(parcels: Iterable[bytes]) -> pa.Table:
     return pa.concat_tables(pa.ipc.open_stream(parcel).read_all() for parcel in parcels)
 
 
-def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def pack(
+    batches: Iterable[pa.RecordBatch], for_clock: Callable[[pa.Table], pa.Table] | None
+) -> Iterator[pa.RecordBatch]:
     """Parcel a partition by its `key` column. Sorting by `arrival` restores the rows' order."""
     from pyspark import TaskContext
 
@@ -44,6 +47,10 @@ def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
                 "rows": pa.array(parcels, keys.dictionary.type),
             }
         )
+        if for_clock and keys.dictionary.null_count < len(sizes):
+            kind, beats = keys.dictionary.type, to_bytes(for_clock(table))
+            parcel = [pa.array([CLOCK_KEY], kind), pa.array([arrival]), pa.array([beats], kind)]
+            yield pa.record_batch(parcel, ["key", "arrival", "rows"])
 
 
 def unpack(batches: Iterable[pa.RecordBatch], names: list[str]) -> Iterator[pa.RecordBatch]:

@@ -11,8 +11,9 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from streamlof.features.spans import OFF
 from streamlof.monitor import Monitor
-from streamlof.spark import parcels, verdicts
+from streamlof.spark import parcels, silence, verdicts
 from streamlof.spark.scoring import STATE, KeyScorer
 from streamlof.storage import dumps
 
@@ -34,11 +35,13 @@ def score_stream(
     tiebreak: str | None = None,
     idle: timedelta | None = None,
     prefix: str = "",
+    spans: bool = False,
 ) -> DataFrame:
     """Every row of a streaming or static frame, once and unchanged, with the monitor's verdict.
 
     The added columns are `score`, `severity`, `alert`, `incident`, `warming_up`, `explanation`,
     `causes`, `late` and `rejected`. Within a micro-batch, a key's rows are scored in order of time.
+    The alert of a silent key is one more row, which has only its key and its last time.
 
     Parameters
     ----------
@@ -51,13 +54,15 @@ def score_stream(
         A stream forgets a key that has had no row for this long by the clock. By default, never.
     prefix
         Goes before the added columns' names.
+    spans
+        Add the columns `span` and `examples`, for the alerts of intervals and of silence.
     """
     from pyspark.sql import types
 
     _check_monitor(monitor, frame.isStreaming)
     if idle is not None and not (isinstance(idle, timedelta) and idle >= timedelta(seconds=1)):
         raise ValueError(f"idle must be a timedelta of at least a second, not {idle!r}")
-    added = [prefix + name for name in verdicts.SCHEMA.names]
+    added = [prefix + name for name in verdicts.names(spans)]
     _check_clashes(frame.columns, added)
 
     # Spark's Python stages trip over dots in names, so the columns travel under their positions.
@@ -69,7 +74,9 @@ def score_stream(
 
     key = next(field.column for field in fields if field.name == monitor.key)
     keyed = rows.withColumn("key", key.cast("string").cast("binary"))
-    by_key = keyed.mapInArrow(parcels.pack, parcels.PACKED).groupBy("key")
+    beats = partial(silence.heartbeats, names=frame.columns, key=monitor.key, time=monitor.time)
+    pack = partial(parcels.pack, for_clock=None if scorer.interval == OFF else beats)
+    by_key = keyed.mapInArrow(pack, parcels.PACKED).groupBy("key")
     if frame.isStreaming:
         # An event-time timeout would need a watermark, and Spark drops the rows behind one.
         timeout = "ProcessingTimeTimeout" if idle else "NoTimeout"
@@ -82,7 +89,8 @@ def score_stream(
     inputs = [types.StructField(field.name, field.dataType) for field in rows.schema]
     schema = types.StructType([*inputs, *verdicts.spark_schema()])
     unpack = partial(parcels.unpack, names=schema.names)
-    return scored.mapInArrow(unpack, schema).toDF(*frame.columns, *added)
+    wanted = schema.names[: len(inputs) + len(added)]
+    return scored.mapInArrow(unpack, schema).select(wanted).toDF(*frame.columns, *added)
 
 
 def _check_monitor(monitor: Monitor, is_saved: bool) -> None:

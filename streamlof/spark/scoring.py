@@ -13,9 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamlof.monitor import Monitor
+from streamlof.monitor.clock import SILENCE_SEVERITY
 from streamlof.spark import parcels, verdicts
 from streamlof.spark.events import UNREADABLE, flat_fields, read_events, unreadable_rows
+from streamlof.spark.silence import Roster
 from streamlof.storage import StateError, dumps, loads
+from streamlof.storage.state import plain
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,12 +39,15 @@ class KeyScorer:
         settings, self.settings = monitor.settings, _settings(monitor)
         self.ignored = {name for name, kind in settings["fields"].items() if kind == "ignored"}
         self.time: str = settings["time"]
+        self.interval, self.max_keys = settings["interval"], settings["max_keys"]
         self.prototype = monitor.clone()
         self.columns = columns
         self.tiebreak = tiebreak
         self.idle = idle
 
     def score_history(self, packed: DataFrame) -> DataFrame:
+        if packed["key"].iloc[0] == parcels.CLOCK_KEY:
+            return _parcel(self._listen([packed], Roster(self.interval)))
         scored, _ = self._score(self._open([packed]), self.prototype.clone(), -math.inf)
         return _parcel(scored)
 
@@ -50,6 +56,14 @@ class KeyScorer:
     ) -> Iterator[DataFrame]:
         if state.hasTimedOut:
             state.remove()
+            return
+        if key[0] == parcels.CLOCK_KEY:
+            roster = (
+                Roster.restored(thaw(*state.get[2:])) if state.exists else Roster(self.interval)
+            )
+            silent = self._listen(packed, roster)
+            state.update((self.settings, 0.0, *freeze(plain(roster))))
+            yield _parcel(silent)
             return
         monitor, latest = self._resume(state)
         scored, latest = self._score(self._open(packed), monitor, latest)
@@ -74,9 +88,15 @@ class KeyScorer:
 
     def _open(self, packed: Iterable[DataFrame]) -> pa.Table:
         """A key's rows in order of arrival."""
-        pairs = (zip(chunk["arrival"], chunk["rows"], strict=True) for chunk in packed)
-        arrived = sorted(pair for chunk in pairs for pair in chunk)
-        return parcels.from_bytes(parcel for _, parcel in arrived).rename_columns(self.columns)
+        return _arrived(packed).rename_columns(self.columns)
+
+    def _listen(self, packed: Iterable[DataFrame], roster: Roster) -> pa.Table:
+        """A row for each key that has fallen silent."""
+        rows, silences = roster.listen(_arrived(packed), self.max_keys)
+        if self.prototype.threshold > SILENCE_SEVERITY:
+            rows, silences = rows[:0], []
+        added = verdicts.of_silences(silences)
+        return pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
 
     def _score(self, rows: pa.Table, monitor: Monitor, latest: float) -> tuple[pa.Table, float]:
         """The rows with their verdicts, and the latest time that the key has now seen."""
@@ -101,18 +121,24 @@ class KeyScorer:
         return scored, float(results.time.max(initial=latest))
 
 
+def _arrived(packed: Iterable[DataFrame]) -> pa.Table:
+    pairs = (zip(chunk["arrival"], chunk["rows"], strict=True) for chunk in packed)
+    arrived = sorted(pair for chunk in pairs for pair in chunk)
+    return parcels.from_bytes(parcel for _, parcel in arrived)
+
+
 def _settings(monitor: Monitor) -> str:
     settings = {k: v for k, v in monitor.settings.items() if k not in UNUSED_SETTINGS}
     return json.dumps(settings, sort_keys=True)
 
 
-def freeze(monitor: Monitor) -> tuple[int, bytes]:
+def freeze(state: Any) -> tuple[int, bytes]:
     """The saved state's size, and its bytes compressed: Spark copies them many times over."""
-    saved = dumps(monitor)
+    saved = dumps(state)
     return len(saved), pa.compress(saved, "zstd", asbytes=True)
 
 
-def thaw(size: int, frozen: bytes) -> Monitor:
+def thaw(size: int, frozen: bytes) -> Any:
     return loads(pa.decompress(frozen, size, "zstd", asbytes=True))
 
 

@@ -1,11 +1,13 @@
 """The columns that are added to each row."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from streamlof.monitor import Cause, Results
+from streamlof.monitor import Alert, Cause, Results
+from streamlof.monitor.results import Finding, to_json
 
 CAUSE = pa.struct(
     {
@@ -16,6 +18,7 @@ CAUSE = pa.struct(
         "basis": pa.string(),
     }
 )
+MOMENT = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(
     {
         "score": pa.float64(),
@@ -27,8 +30,14 @@ SCHEMA = pa.schema(
         "causes": pa.list_(pa.field("element", CAUSE)),
         "late": pa.bool_(),
         "rejected": pa.string(),
+        "span": pa.struct({"start": MOMENT, "end": MOMENT}),
+        "examples": pa.list_(pa.field("element", pa.string())),
     }
 )
+
+
+def names(spans: bool) -> list[str]:
+    return SCHEMA.names if spans else SCHEMA.names[:-2]
 
 
 def spark_schema() -> Any:
@@ -50,20 +59,52 @@ def as_columns(
         column[places] = values
         return pa.array(column, mask=nulls)
 
-    alerts = dict(zip(places[results.alert].tolist(), results.alerts, strict=True))
-    explanations = {row: "; ".join(map(str, alert.causes)) for row, alert in alerts.items()}
-    causes = {row: list(map(_as_record, alert.causes)) for row, alert in alerts.items()}
+    # A key's own silence has been told by the clock of all keys, and a row has one alert.
+    told = [alert for alert in reversed(results.alerts) if alert.causes[0].basis != "silence"]
+    alerts = {int(places[alert.row - results.row[0]]): alert for alert in told}
+    is_alert = np.zeros(size, bool)
+    is_alert[list(alerts)] = True
+    columns = _of_alerts(alerts, size) | {
+        "score": spread(results.score),
+        "severity": spread(results.severity),
+        "alert": pa.array(is_alert),
+        "incident": spread(results.incident.astype(np.int64)),
+        "warming_up": spread(results.warming_up),
+        "late": spread(late, nulls=None),
+        "rejected": _sparse(rejected, size, "rejected"),
+    }
+    return [columns[name] for name in SCHEMA.names]
+
+
+def of_silences(silences: list[Finding]) -> list[pa.Array]:
+    """The columns of `SCHEMA` for rows that stand for silent keys."""
+    size = len(silences)
+    severities = [silence.severity for silence in silences]
+    values = {"severity": severities, "alert": [True] * size}
+    values |= dict.fromkeys(("warming_up", "late"), [False] * size)
+    columns = _of_alerts(dict(enumerate(silences)), size)
     return [
-        spread(results.score),
-        spread(results.severity),
-        spread(results.alert, nulls=None),
-        spread(results.incident.astype(np.int64)),
-        spread(results.warming_up),
-        _sparse(explanations, size, "explanation"),
-        _sparse(causes, size, "causes"),
-        spread(late, nulls=None),
-        _sparse(rejected, size, "rejected"),
+        columns[field.name]
+        if field.name in columns
+        else pa.array(values.get(field.name, [None] * size), field.type)
+        for field in SCHEMA
     ]
+
+
+def _of_alerts(alerts: Mapping[int, Alert | Finding], size: int) -> dict[str, pa.Array]:
+    values: dict[str, dict[int, Any]] = {
+        "explanation": {},
+        "causes": {},
+        "span": {},
+        "examples": {},
+    }
+    for row, alert in alerts.items():
+        values["explanation"][row] = "; ".join(map(str, alert.causes))
+        values["causes"][row] = list(map(_as_record, alert.causes))
+        if alert.span:
+            values["span"][row] = tuple(round(seconds * 1e6) for seconds in alert.span)
+            values["examples"][row] = [to_json(event).decode() for event in alert.examples]
+    return {name: _sparse(by_row, size, name) for name, by_row in values.items()}
 
 
 def _as_record(cause: Cause) -> tuple[Any, ...]:

@@ -116,6 +116,7 @@ def _monitor(old: dict) -> dict:
         "fields": {name: kind for name, kind in fixed.items() if kind not in ("key", "time")},
         "rises": [name for name in directions if directions[name] > 0],
         "falls": [name for name in directions if directions[name] < 0],
+        "interval": "auto",
         "threshold": min(threshold, 12.0),
     }
     fresh = CLASSES["Monitor"](**parameters | {"detector": _live(detector)})
@@ -123,6 +124,7 @@ def _monitor(old: dict) -> dict:
     return {name: old[f"_{name}"] for name in ("events", "alerts", "incidents")} | {
         "parameters": parameters,
         "models": models,
+        "clock": fresh.__getstate__()["clock"],
         "evicted": keys["evicted"],
     }
 
@@ -135,7 +137,15 @@ def _key_model(old: dict, recipe: Any) -> dict:
     from streamlof.monitor.policy import ECHO
 
     model, detector = Model(recipe), old["scorer"]["detector"]
-    encoder = model.encoder = Encoder.restored(old["encoder"])
+    templates = {
+        name: {"counts": rarity["counts"]}
+        for name, (_, rarity) in old["encoder"]["rarities"].items()
+        if old["encoder"]["kinds"][name] == "message"
+    }
+    added = {"templates": templates, "maps": model.encoder.maps}
+    encoder = model.encoder = Encoder.restored(old["encoder"] | added)
+    stages = model.stages
+    stages.columns = encoder.columns
     histories, (judge,) = old["context"]["histories"], old["judge"]["state"]
     rows, times = _remembered(detector, old["context"]["names"])
     origins = np.where(histories["is_late"] & histories["is_number"], histories["first"], 0.0)
@@ -146,11 +156,11 @@ def _key_model(old: dict, recipe: Any) -> dict:
         order = np.resize(np.arange(len(rows)), max(len(rows), min(encoder.count, WARM_UP)))
         # The window kept times only if it was bounded by them.
         times = np.sort(times[order]) if times.any() else np.full(len(order), np.nan)
-        model.score(rows[order], times, recipe, math.inf, learn=True)
-    model.grader.policy.incidents = judge["incident"]["number"]
-    model.grader.policy.quiet = ECHO + 1
+        stages.score(rows[order], times, recipe, math.inf, learn=True)
+    model.incidents.number = int(judge["incident"]["number"])
+    stages.grader.policy.quiet = ECHO + 1
     if not recipe.timed:  # its inputs are what they were, so the old detector goes on
-        model.detector, model.origins = _live(detector), origins[: len(model.origins)]
+        stages.detector, stages.origins = _live(detector), origins[: len(stages.origins)]
     return model.__getstate__()
 
 
@@ -183,6 +193,8 @@ def _stream(old: dict) -> dict:
 def _format(name: str, old: dict) -> dict:
     if old.get("stamp") == "short":
         old["stamp"] = "numeric"
+    if name == "FreeText":
+        old |= {"held": [], "held_at": 0}
     return {"kind": name, "time": None} | old
 
 

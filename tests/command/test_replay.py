@@ -131,7 +131,8 @@ def test_a_mistake_gets_one_line_and_changes_no_file(folder, options, cause):
 def test_the_demo_catches_its_planted_incidents(folder):
     shown = run("demo").stdout
     assert "49,097 scored" in shown
-    assert "3 of 3 incidents" in shown
+    assert "4 of 4 incidents" in shown and "4 in 4 incidents" in shown
+    assert "the rate is" in shown
     assert [path.name for path in folder.iterdir()] == ["e.csv"]
 
 

@@ -8,6 +8,8 @@ from streamlof.evaluation import best_of, compare, evaluate
 from streamlof.monitor import Monitor
 from streamlof.sources import InputError
 from tests.evaluation.streams import events
+from tests.monitor.logs import arrivals, merged
+from tests.monitor.streams import START as MIDNIGHT
 
 
 def monitor(detector=None, **settings):
@@ -79,3 +81,20 @@ def test_labels_stay_with_their_events_around_bad_rows():
 def test_refusals(source, labels, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(source, **labels)
+
+
+def test_alerts_of_intervals_and_of_silence_are_judged_by_their_own_key_and_span():
+    flood = arrivals(2500, 3000, 0.3, seed=1, host="a", bad=True)
+    events = merged(arrivals(0, 4000, 1, host="a"), flood, arrivals(0, 2000, 2, seed=2, host="b"))
+    ranges = [(MIDNIGHT + 2500, MIDNIGHT + 3000, "a"), (MIDNIGHT + 2000, MIDNIGHT + 4000, "b")]
+    monitor = Monitor(key="host", time="time", ignore=["bad"], seed=0)
+    summary = evaluate(events, monitor.clone(), ranges=ranges)
+    quality = summary.quality
+    assert (quality.labelled_incidents, quality.incidents_caught, quality.false_alerts) == (2, 2, 0)
+    assert [(i.alert.key, i.labelled_anomaly) for i in summary.top_incidents] == [
+        ("b", 1),
+        ("a", 1),
+    ]
+    assert summary.interval_seconds == [30]
+    quality = evaluate([{"bad": False} | event for event in events], monitor, label="bad").quality
+    assert (quality.incidents_caught, quality.false_alerts) == (1, 1)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -40,7 +42,8 @@ def test_alert_figures_worked_out_on_paper():
     tally = Tally()
     for part in (slice(4), slice(4, None)):
         block = results(np.ones(11)[part], alert=alert[part], time=hours[part] * 3600)
-        tally.add(block, truth[part])
+        block.alerts = [SimpleNamespace(row=row, span=None) for row in block.row[block.alert]]
+        tally.add(block, truth[part], truth[part][block.alert].tolist())
     quality = tally.quality(None)
     assert (quality.labelled, quality.anomalies) == (10, 7)
     assert (quality.precision, quality.recall) == (3 / 5, 3 / 7)

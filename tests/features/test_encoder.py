@@ -11,8 +11,8 @@ from streamlof.events.limits import BadEvent
 from streamlof.events.records import flatten
 from streamlof.events.schema import Schema, guess_kind
 from streamlof.features.encoder import Encoder
+from streamlof.features.parameters import masked, split
 from streamlof.features.rarity import MAX_VALUES, MEMORY, Rarity
-from streamlof.features.templates import template
 
 
 def encoded(values, **fields):
@@ -110,5 +110,5 @@ def test_a_value_that_was_common_long_ago_is_rare_again():
         ("connection closed", "connection closed"),
     ],
 )
-def test_templates(message, expected):
-    assert template(message) == expected
+def test_plain_parameters_are_masked(message, expected):
+    assert masked(split(message)) == expected

@@ -183,7 +183,7 @@ def test_a_detectors_score_alone_raises_an_alert(usual, wave):
 
 @seeds
 @pytest.mark.parametrize("steps", ["gaps", "uneven"])
-def test_gaps_and_uneven_steps_are_no_anomalies(steps, seed):
+def test_gaps_alert_as_silence_and_make_no_value_unusual(steps, seed):
     random = np.random.default_rng(seed)
     seconds = random.uniform(10, 110, 8000) if steps == "uneven" else np.full(8000, 60.0)
     seconds[2000::1500] = 5 * 3600
@@ -191,7 +191,8 @@ def test_gaps_and_uneven_steps_are_no_anomalies(steps, seed):
     values = 20 * np.sin(times * 2 * np.pi / DAY) + random.normal(size=8000)
     values[7500] += 15
     results = Monitor(time="t", seed=0).process_many(Table({"t": times, "x": values}))
-    assert [row for row in rows(results) if row > 1900] == [7500]
+    alerts = [(alert.row, alert.causes[0].field) for alert in results.alerts if alert.row > 1900]
+    assert alerts == [*((row, "rate") for row in (2001, 3501, 5001, 6501)), (7500, "x")]
 
 
 @seeds

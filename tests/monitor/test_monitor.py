@@ -45,7 +45,7 @@ def looped(monitor, events):
         except BadEvent as error:
             rejected.append((position, str(error)))
     verdicts = [tuple(getattr(result, name) for name in VERDICT) for result in results]
-    return verdicts, [result.alert.to_json() for result in results if result.alert], rejected
+    return verdicts, [alert.to_json() for result in results for alert in result.alerts], rejected
 
 
 def cut(monitor, events, size):

@@ -257,3 +257,39 @@ def test_a_checkpoint_resumes_at_the_threshold_given(start, tmp_path):
         assert storage.load(tmp_path / "state")["monitor"].threshold == threshold
     status, _, errors = finish(start(*RESUMABLE, "--threshold", "13"))
     assert status == 1 and "at most 12" in errors and "Traceback" not in errors
+
+
+def silences(path):
+    return path.read_bytes().count(b'"silence"') if path.exists() else 0
+
+
+def test_silence_alerts_once_through_kills_and_a_backlog_is_none(start, tmp_path):
+    events, alerts = tmp_path / "events", tmp_path / "alerts"
+    lines = [b'{"ts": %.2f, "x": %d}\n' % (1.7e9 + row / 20, row * row % 7) for row in range(900)]
+    options = ["events", "--time", "ts", "--interval", "0.5s", "--follow", *RESUMABLE[-4:]]
+    options += ["--checkpoint-every", "1000"]
+    append(events, lines[:300])
+    process = start(*options)
+    wait_until(lambda: silences(alerts) == 1)
+    process.kill()
+    first = alerts.read_bytes()
+    assert json.loads(first)["row"] == 299
+
+    alerts.write_bytes(first[:20])  # as if it had been killed while writing that
+    append(events, lines[300:])
+    process = start(*options)
+    wait_until(lambda: silences(alerts) == 2)
+    process.send_signal(signal.SIGTERM)
+    assert "intervals of 0.5 s" in finish(process)[2]
+    assert alerts.read_bytes().startswith(first)
+    assert [json.loads(line)["row"] for line in alerts.read_bytes().splitlines()] == [299, 899]
+
+
+def test_a_pause_ends_an_event_of_several_lines(start, tmp_path):
+    lines = [b"2024-01-31 13:%02d:%02d INFO served request\n" % divmod(n, 60) for n in range(600)]
+    trace = [b"2024-01-31 13:10:00 ERROR it broke\n", b"\tat a.B.run(B.java:3)\n"]
+    append(tmp_path / "events", lines + trace)
+    start("events", "--follow", "--alerts", "alerts")
+    wait_for_alert(tmp_path / "alerts", 600)
+    event = json.loads((tmp_path / "alerts").read_bytes())["event"]
+    assert event["message"] == "it broke\n\tat a.B.run(B.java:3)"

@@ -109,9 +109,28 @@ def test_syslog_goes_on_into_the_new_year(load):
     assert [time - times[0] for time in times] == [0, 3, 1, 4]
 
 
-def test_a_line_without_a_time_takes_that_of_the_line_before(load):
-    events, _ = load("2024-01-31 13:00:00 ERROR it broke\n\tat a.B(B.java:3)\n")
-    assert events[1] == {"time": "2024-01-31 13:00:00", "message": "at a.B(B.java:3)"}
+JAVA = """java.lang.IllegalStateException: no reply since 2024-01-31 12:00:00
+\tat a.B.run(B.java:3)
+Caused by: java.io.IOException: closed at 2024-01-31 12:59:59
+\t... 3 more"""
+PYTHON = """Traceback (most recent call last):
+  File "app.py", line 3, in <module>
+    main(1, 2)
+KeyError: 'id'"""
+
+
+@pytest.mark.parametrize("stamp", ["2024-01-31 13:00:00 ", ""])
+@pytest.mark.parametrize("trace", [JAVA, PYTHON, JAVA + "\n\tat a.B.run(B.java:3)" * 200])
+def test_a_stack_trace_is_part_of_the_event_before_it(load, stamp, trace):
+    events, bad = load(f"{stamp}ERROR it broke\n{trace}\n{stamp}INFO and on\n")
+    assert [event["message"] for event in events] == [f"it broke\n{trace}", "and on"]
+    assert not bad and all(event.get("time", "") == stamp.strip() for event in events)
+
+
+def test_an_event_beyond_its_limit_goes_on_as_another_with_the_same_time(load):
+    events, _ = load("2024-01-31 13:00:00 ERROR it broke\n" + "  and more\n" * 1200)
+    assert [event["message"].count("and more") for event in events] == [999, 201]
+    assert {event["time"] for event in events} == {"2024-01-31 13:00:00"}
 
 
 def test_a_log_without_times_is_all_messages(load):

@@ -32,6 +32,10 @@ class Format(Hints, Stateful, ABC):
     def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         """The events of the next lines. `final` says that the file ends with them."""
 
+    def pause(self, path: str) -> Block:
+        """The event that more lines could have added to, now that none have come for a while."""
+        return Block(path)
+
 
 class EventPerLine(Format):
     """A format in which each line that is not blank is one event."""

@@ -2,13 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
+from streamlof.events.block import BadLine, Block
 from streamlof.events.table import Event
 from streamlof.events.times import CLOCK, MONTH_NAME, MONTHS, NUMERIC_DATE, SPELLINGS, full_year
+from streamlof.sources.conventions import Conventions
 from streamlof.sources.formats.base import EventPerLine
 from streamlof.sources.formats.logfmt import Logfmt
+from streamlof.sources.lines import Lines
+from streamlof.sources.traces import is_trace
 
 # Stamps that only logs use, which lack a year or run their digits together.
 MONTH_DAY = r"(?P<month>[01]\d)(?P<day>[0-3]\d)"
@@ -43,10 +48,14 @@ COMPONENT = re.compile(
 HOST_AND_PROGRAM = re.compile(r"([\w.-]++) ++([^\s\[:]++)(?:\[\d++\])?: ")
 COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 SEPARATORS = " \t-|:,"
+MAX_EVENT_LINES, MAX_EVENT_LENGTH = 1000, 1 << 17
 
 
 class FreeText(EventPerLine):
-    """A line without a time, such as one of a stack trace, takes that of the line before it.
+    """A line without a time, or one of a stack trace, is added to the message before it.
+
+    So the latest event is held back until the next begins. A line that would continue an event
+    which has been handed on, or has reached its limits, begins another with the same time.
 
     A message made of `name=value` pairs gives those fields instead.
 
@@ -62,6 +71,8 @@ class FreeText(EventPerLine):
     month: int
     last_time: str | None
     pairs: Logfmt
+    held: list[str]  # the lines of the latest event, and the number of the first
+    held_at: int = 0
 
     def __init__(self, head: list[str], verbatim: tuple[str, ...]) -> None:
         self.stamp = usual_stamp(head)
@@ -69,11 +80,52 @@ class FreeText(EventPerLine):
         now = datetime.now(UTC)
         self.year, self.month = now.year, now.month - 5
         self.last_time = None
-        self.pairs = Logfmt(verbatim)
+        self.pairs, self.held = Logfmt(verbatim), []
+
+    def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
+        block, length = Block(lines.path, lines=[]), sum(map(len, self.held))
+        for number, text in enumerate(lines.texts, lines.start):
+            if not (text := COLOUR.sub("", text).rstrip()):
+                continue
+            has_room = len(self.held) < MAX_EVENT_LINES and length + len(text) <= MAX_EVENT_LENGTH
+            if not (self.held and has_room and self._continues(text)):
+                self._release(block)
+                self.held_at, length = number, 0
+            self.held.append(text)
+            length += len(text)
+        if final:
+            self._release(block)
+        yield block
+
+    def pause(self, path: str) -> Block:
+        block = Block(path, lines=[])
+        self._release(block)
+        return block
+
+    def _continues(self, text: str) -> bool:
+        if is_trace(text):
+            return True
+        if self.stamp is None:
+            return _indent(text) > _indent(self.held[0])
+        stamp = PATTERNS[self.stamp].search(text, 0, STAMP_REACH)
+        return stamp is None or (_indent(self.held[0]) < _indent(text) < stamp.start() - 1)
+
+    def _release(self, block: Any) -> None:
+        if not self.held:
+            return
+        (first, *rest), self.held = self.held, []
+        try:
+            event = self.parse_line(first.strip())
+        except ValueError as error:
+            block.bad.append(BadLine(block.path, self.held_at, str(error)))
+            return
+        if rest:
+            event["message"] = "\n".join([str(event.get("message", "")), *rest])
+        block.events.append(event)
+        block.lines.append(self.held_at)
 
     def parse_line(self, text: str) -> Event:
         event: Event = {}
-        text = COLOUR.sub("", text)
         if priority := PRIORITY.match(text):
             event["level"] = SEVERITIES[int(priority[1]) % 8]
             text = text[priority.end() :]
@@ -114,6 +166,7 @@ class FreeText(EventPerLine):
 def usual_stamp(head: list[str]) -> str | None:
     """The kind of time stamp that comes first on most lines, if a quarter of them have it."""
     votes: Counter[str] = Counter()
+    head = [text for text in head if not (is_trace(text) or _indent(text))] or head
     for text in head:
         starts = {
             name: match.start()
@@ -122,6 +175,10 @@ def usual_stamp(head: list[str]) -> str | None:
         }
         votes.update(sorted(starts, key=starts.__getitem__)[:1])
     return next((name for name, count in votes.most_common(1) if 4 * count >= len(head)), None)
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 def _describe(text: str) -> Event:

@@ -1,0 +1,227 @@
+"""All that has to happen in the order of the events: encoding, the clock, and the logs."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamlof.events.limits import BadEvent
+from streamlof.events.records import Event, flatten
+from streamlof.events.table import Table, as_list
+from streamlof.events.times import parse_time, parse_times
+from streamlof.features.lines import Line
+from streamlof.features.spans import OFF
+from streamlof.monitor.batches import Batch, Noted, Run
+from streamlof.monitor.keys import Keys, as_key
+from streamlof.monitor.logs.intervals import Context
+from streamlof.monitor.model import Model
+from streamlof.monitor.results import Finding
+from streamlof.monitor.stages import Recipe
+from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
+
+
+class Entry(NamedTuple):
+    """A line, whose event is `events[position]`: making that of a table's row takes time."""
+
+    line: Line
+    events: Sequence[Event]
+    position: int
+
+
+class Intake:
+    """Turns events into batches. `threshold` and `learn` are those of the call at hand."""
+
+    def __init__(self, key: str | None, time: str | None, recipe: Recipe, keys: Keys) -> None:
+        self.key, self.time, self.recipe, self.keys = key, time, recipe, keys
+        self.has_clock = recipe.timed and recipe.interval != OFF
+        self.threshold, self.learn = math.inf, True
+
+    @functools.cached_property
+    def stranger(self) -> Model:
+        """Scores the events of keys that have no model, when none may be made."""
+        return Model(self.recipe)
+
+    def batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
+        """Encode by columns where possible, once the first rows have shown what the fields are."""
+        table = None
+        if self.keys.suit_columns(len(events)):
+            table = events if isinstance(events, Table) else as_columns(events, self.key, self.time)
+        start, step = 0, 1 if table else CHUNK
+        while start < len(events):
+            if table and (batch := self._by_columns(table[start:], rest := events[start:])):
+                yield rest, batch
+                return
+            piece = events[start : start + step]
+            yield piece, self._by_events(piece)
+            start, step = start + step, min(step * 16, CHUNK)
+
+    def take(self, event: Event, position: int, batch: Batch, latest: dict[Model, Run]) -> None:
+        """Add an event to a batch that has these latest runs, or raise BadEvent."""
+        fields, learn = flatten(event), self.learn
+        key = None if self.key is None else as_key(fields.get(self.key), self.key)
+        try:
+            time = math.nan if self.time is None else parse_time(fields.get(self.time))
+        except ValueError as error:
+            raise BadEvent(f"field {self.time!r}: {error}") from None
+        known = self.keys.models.get(key)
+        model = known or (Model(self.recipe) if learn else self.stranger)
+        fields, row, line = model.encode(fields, time, self.recipe, learn)
+        if learn:
+            self.keys.touch(key, model)
+        run, place = latest.get(model), len(batch.index)
+        if run is None or run.stages is not model.stages or len(row) != len(run.rows[0]):
+            run = latest[model] = Run(model, model.stages)
+            batch.runs.append(run)
+        run.places.append(place)
+        run.rows.append(row)
+        run.commonest.append(model.encoder.commonest)
+        batch.index.append(position)
+        batch.keys.append(key)
+        batch.times.append(time)
+        if learn or known:
+            self._follow(
+                key, model, time, Entry(line, (fields,), 0) if line else None, batch, place
+            )
+
+    def advance(self, time: float) -> Batch:
+        batch = Batch()
+        self.keys.clock.advance(time)
+        self._wake(-1, batch)
+        return batch
+
+    def _by_events(self, events: Sequence[Event]) -> Batch:
+        batch = Batch()
+        latest: dict[Model, Run] = {}
+        for position, event in enumerate(events):
+            try:
+                self.take(event, position, batch, latest)
+            except BadEvent as error:
+                batch.rejected.append((position, str(error)))
+        return batch
+
+    def _by_columns(self, table: Table, events: Sequence[Event]) -> Batch | None:
+        """What `_by_events` gives, or None and no change if that takes a closer look."""
+        try:
+            keys, places = self._key_column(table)
+            models = {key: self.keys.models[key] for key in places}
+            if any(model.log.is_undecided for model in models.values()):
+                return None
+            runs = [
+                Run(model, model.stages, places[key], matrix(table, model, places[key]))
+                for key, model in models.items()
+            ]
+            times = parse_times(table.columns[self.time]) if self.time else None
+        except (KeyError, TypeError, ValueError):
+            return None
+        if self.learn:
+            if not self.keys.has_room({key: len(places[key]) for key in places}):
+                return None
+            for key, model in models.items():
+                model.encoder.count += len(places[key])
+                self.keys.touch(key, model)
+        times = np.full(len(table), np.nan) if times is None else times
+        batch = Batch(np.arange(len(table)), keys, times, runs)
+        if self.has_clock or any(model.encoder.templates for model in models.values()):
+            self._follow_columns(batch, models, events)
+        return batch
+
+    def _key_column(self, table: Table) -> tuple[list[Any], dict[Any, np.ndarray]]:
+        if self.key is None:
+            return [], {None: np.arange(len(table))}
+        values = as_list(table.columns[self.key])
+        known = {value: as_key(value, self.key) for value in set(values)}
+        keys = list(map(known.__getitem__, values))
+        return keys, places_by_key(keys)
+
+    def _follow_columns(self, batch: Batch, models: dict[Any, Model], events: Any) -> None:
+        rows = {
+            run.model: iter(run.rows.tolist())
+            for run in batch.runs
+            if run.model.log.intervals or run.model.encoder.templates
+        }
+        if self.has_clock and not rows and len(self.keys.models) == 1:
+            (pulse,) = self.keys.clock.pulses.values()
+            events_due: Any = pulse.eventful(batch.times)
+        else:
+            events_due = enumerate(batch.times.tolist())
+        for place, time in events_due:
+            key = batch.keys[place] if self.key else None
+            model, entry = models[key], None
+            if model in rows:
+                model.add_numbers(line := Line(), next(rows[model]))
+                entry = Entry(line, events, place)
+            self._follow(key, model, time, entry, batch, place)
+
+    def _follow(
+        self, key: Any, model: Model, time: float, entry: Entry | None, batch: Batch, place: int
+    ) -> None:
+        """Give the clock the time of the event at this place, and the log its line, if any."""
+        if not self.has_clock:
+            if entry:
+                self._read(key, model, entry, float(model.log.news.lines), time, batch, place)
+            return
+        clock = self.keys.clock
+        last = known.latest if (known := clock.pulses.get(key)) else time
+        pulse, beat, silence = clock.beat(key, time, self.learn)
+        findings, log = [silence] if silence else [], model.log
+        if entry and (intervals := log.intervals):
+            findings += log.close(pulse, beat, last, self._context(model))
+            intervals.add(entry.line, time, entry.events, entry.position)
+            clock.set_alarm(key, pulse, log.alarm(pulse))
+            batch.severities[place] = intervals.severity_at(time - pulse.lateness)
+            if log.replaces_series:
+                batch.lines[place] = log.news.lines
+        if findings:
+            self._note(place, key, model, findings, batch)
+        if entry:
+            self._read(key, model, entry, pulse.latest, time, batch, place)
+        if beat.is_warm:
+            model.decide(pulse, self.recipe)
+        if clock.is_due():
+            self._wake(place, batch)
+
+    def _read(
+        self,
+        key: Any,
+        model: Model,
+        entry: Entry,
+        trusted: float,
+        time: float,
+        batch: Batch,
+        place: int,
+    ) -> None:
+        """Judge a line by itself. Without a clock, the `trusted` time counts lines."""
+        fields = entry.events[entry.position] if entry.line.texts else {}
+        commonest, context = model.encoder.commonest, self._context(model)
+        severity, finding = model.log.read(entry.line, trusted, fields, commonest, context)
+        if severity > batch.severities.get(place, 0.0):
+            batch.severities[place] = severity
+        if finding:
+            finding = finding._replace(time=time) if self.has_clock else finding
+            self._note(place, key, model, [finding], batch)
+
+    def _wake(self, place: int, batch: Batch) -> None:
+        clock = self.keys.clock
+        for key, time, silence in clock.wake():
+            model, pulse = self.keys.models[key], clock.pulses[key]
+            findings = [silence] if silence else []
+            if intervals := model.log.intervals:
+                until = time - pulse.lateness
+                findings += intervals.close(until, pulse.latest, self._context(model))
+                clock.set_alarm(key, pulse, model.log.alarm(pulse))
+            self._note(place, key, model, findings, batch)
+
+    def _note(
+        self, place: int, key: Any, model: Model, findings: list[Finding], batch: Batch
+    ) -> None:
+        length = model.log.intervals.length if model.log.intervals else 0.0
+        batch.noted += [
+            Noted(place, key, model, finding._replace(length=length))
+            for finding in sorted(findings, key=lambda finding: finding.time)
+            if finding.severity >= self.threshold
+        ]
+
+    def _context(self, model: Model) -> Context:
+        return Context(model.encoder.kinds, self.recipe.directions, self.threshold, self.learn)

@@ -1,0 +1,154 @@
+"""How far the rate, the shares of values and the numbers of some spans are from a baseline.
+
+Each is a count beside the count expected. It has to be both significant, by the G-test, and large:
+in a busy log the smallest change is significant. A ratio of 1 is the least that meets both.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from statistics import median_low
+from typing import Any, NamedTuple
+
+from streamlof.features.lines import ADDRESS
+from streamlof.features.sampling import quantile
+from streamlof.features.spans import Span
+from streamlof.monitor.logs.baseline import FEW_VALUES, Baseline, numbers_of
+from streamlof.monitor.results import Cause
+
+NOTICEABLE = 0.45  # a lower ratio is not reported
+CROWD = 1.5  # times the size that the rise of one among many values needs
+COMMON = 0.1  # the usual share of a value whose fall is watched
+LEAST_COUNT, LEAST_NUMBERS, LEAST_SAMPLE = 3, 8, 64
+QUANTILES = {"median": 0.5, "90th percentile": 0.9}
+
+
+class Demand(NamedTuple):
+    """What makes a ratio of 1."""
+
+    sigmas: float
+    factor: float  # of the rate
+    size: float  # of a change in a share, as Cohen's h: 0.3 is from 1% to 6%, or from 50% to 65%
+
+
+class Departure(NamedTuple):
+    signal: str
+    ratio: float
+    cause: Cause
+
+    @property
+    def is_rise(self) -> bool:
+        return self.signal.endswith("+")
+
+
+def departures(
+    spans: list[Span], baseline: Baseline, demand: Demand, kinds: dict[Any, str]
+) -> dict[str, Departure]:
+    """The largest noticeable one of each signal. That of a fall ends in "-", a rise in "+"."""
+    found: dict[str, Departure] = {}
+    for departure in (
+        *_rate(spans, baseline, demand),
+        *_shares(spans, baseline, demand, kinds),
+        *_numbers(spans, baseline, demand),
+    ):
+        rival = found.get(departure.signal)
+        if departure.ratio > (rival.ratio if rival else NOTICEABLE):
+            found[departure.signal] = departure
+    return found
+
+
+def _rate(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Departure]:
+    count, seconds = sum(span.count for span in spans), sum(s.end - s.start for s in spans)
+    if not (baseline.events and count and seconds > 0):
+        return
+    rate, usual = count / seconds, baseline.events / baseline.seconds
+    deviance = _deviance(count, seconds, baseline.events, baseline.seconds)
+    size = abs(math.log(rate / usual)) / math.log(demand.factor)
+    ratio = min(math.sqrt(max(deviance, 0.0)) / demand.sigmas, size)
+    yield Departure("rate" + "-+"[rate > usual], ratio, Cause("rate", rate, usual, 0.0, "rate"))
+
+
+def _shares(
+    spans: list[Span], baseline: Baseline, demand: Demand, kinds: dict[Any, str]
+) -> Iterator[Departure]:
+    total, tallied = sum(span.count for span in spans), baseline.tallied
+    tallies: dict[Any, Counter[str]] = {}
+    for span in spans:
+        for field, tally in span.tallies.items():
+            tallies.setdefault(field, Counter()).update(tally)
+    for field, tally in tallies.items() if tallied else ():
+        usual = baseline.tallies.get(field, {})
+        is_few = field in kinds and len(usual) <= FEW_VALUES
+        is_crowd = not is_few and kinds.get(field) != "message"
+        basis = "busiest" if _is_sender(field) else "share"
+        for value, count in tally.items():
+            known = usual.get(value, 0.0)
+            if count < LEAST_COUNT or count * tallied <= known * total:
+                continue
+            size = _size(count / total, known / tallied)
+            if len(spans) > 1 and size > NOTICEABLE * demand.size:
+                # One visit is a burst of like lines, so a share has to last: through most spans,
+                # and for a value such as a client or a page, through all.
+                shares = [s.tallies.get(field, {}).get(value, 0) / (s.count or 1) for s in spans]
+                lasting = min(shares) if is_crowd else median_low(shares)
+                size = min(size, _size(lasting, known / tallied) / (CROWD if is_crowd else 1))
+            dispersion = baseline.dispersion(field, value) if is_few else 1.0
+            if ratio := _ratio(size, (count, total, known, tallied), demand, dispersion):
+                cause = Cause(field, value, known / tallied, 0.0, basis, count / total)
+                yield Departure(f"{field!r}{value if is_few else ''}+", ratio, cause)
+        if is_few or kinds.get(field) == "message":
+            for value, known in usual.items():
+                size = _size(known / tallied, tally[value] / total) * (known >= COMMON * tallied)
+                counts = tally[value], total, known, tallied
+                if ratio := _ratio(size, counts, demand, baseline.dispersion(field, value)):
+                    cause = Cause(field, value, known / tallied, 0.0, "share", tally[value] / total)
+                    yield Departure(f"{field!r}-", ratio, cause)
+
+
+def _numbers(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Departure]:
+    """A quantile has moved as far as the share of values beyond its usual place has."""
+    for name, values in numbers_of(spans).items():
+        usual = baseline.samples.get(name, [])
+        if len(values) < LEAST_NUMBERS or len(usual) < LEAST_SAMPLE:
+            continue
+        values, usual = sorted(values), sorted(usual)
+        for basis, sign in (("median", "+"), ("median", "-"), ("90th percentile", "+")):
+            cut = quantile(usual, QUANTILES[basis])
+            count, known = (
+                len(each) - bisect_right(each, cut) if sign == "+" else bisect_left(each, cut)
+                for each in (values, usual)
+            )
+            size = _size(count / len(values), known / len(usual))
+            if ratio := _ratio(size, (count, len(values), known, len(usual)), demand):
+                cause = Cause(name, quantile(values, QUANTILES[basis]), cut, 0.0, basis)
+                if cause.value == cut:  # as in a field that is nearly always 0
+                    side = "above" if sign == "+" else "below"
+                    cause = Cause(name, cut, known / len(usual), 0.0, side, count / len(values))
+                yield Departure(f"{name!r}{basis}{sign}", ratio, cause)
+
+
+def _is_sender(field: Any) -> bool:
+    return str(field).lower().endswith((ADDRESS, "client", "ip", "addr", "address", "user"))
+
+
+def _size(share: float, usual: float) -> float:
+    """Cohen's h, which is negative for a fall."""
+    return 2 * (math.asin(math.sqrt(min(share, 1.0))) - math.asin(math.sqrt(min(usual, 1.0))))
+
+
+def _ratio(size: float, counts: tuple[float, ...], demand: Demand, dispersion: float = 1) -> float:
+    """`counts` are a count and its total, and the same two in the baseline."""
+    if size <= NOTICEABLE * demand.size:
+        return 0.0
+    count, total, known, tallied = counts
+    deviance = _deviance(count, total, known, tallied)
+    deviance += _deviance(total - count, total, tallied - known, tallied)
+    return min(size / demand.size, math.sqrt(max(deviance, 0.0) / dispersion) / demand.sigmas)
+
+
+def _deviance(count: float, total: float, other: float, other_total: float) -> float:
+    """The G statistic of two counts, if both came at one rate from their totals."""
+    rate = (count + other) / (total + other_total)
+    pairs = (count, total), (other, other_total)
+    return 2 * sum(k * math.log(k / (rate * n)) for k, n in pairs if k > 0 and rate > 0)

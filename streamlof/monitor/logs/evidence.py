@@ -1,0 +1,57 @@
+"""The causes of an interval's alert, and lines that show them."""
+
+from typing import Any
+
+from streamlof.features.spans import Example, Span
+from streamlof.monitor.causes import MAX_CAUSES, with_shares
+from streamlof.monitor.logs.departures import Departure
+from streamlof.monitor.results import Cause
+
+MAX_EXAMPLES = 3
+SUPPORTING = 0.75  # of its bar, from which a signal is among the causes
+DOMINANT = 0.25  # the share from which a sender is named, though such bursts are common
+WEB_FIELDS = frozenset({"status", "method", "path"})
+
+
+def causes_of(
+    leading: list[tuple[float, Departure]], others: list[Departure], spans: list[Span]
+) -> list[Cause]:
+    """One for each field, from the departures of a view, each with its share of its bar.
+
+    A sender who stands out is named first, whichever view saw that.
+    """
+    highest = max(ratio for ratio, _ in leading)
+    weighed = [(highest, found) for found in others if _is_dominant(found)]
+    weighed += sorted(
+        (each for each in leading if each[0] >= min(SUPPORTING, highest)), key=lambda e: -e[0]
+    )
+    # When the share of one value falls, that of another rises, and that one is the story.
+    rises = [each for each in weighed if each[1].cause.basis != "share" or each[1].is_rise]
+    is_web = any(not WEB_FIELDS.isdisjoint(span.tallies) for span in spans)
+    unit = "requests" if is_web else "events"
+    causes: dict[Any, Cause] = {}
+    for ratio, found in rises or weighed:
+        causes.setdefault(found.cause.field, found.cause._replace(share=ratio, unit=unit))
+    return with_shares(list(causes.values())[:MAX_CAUSES], least=0.0)
+
+
+def _is_dominant(found: Departure) -> bool:
+    cause = found.cause
+    return cause.basis == "busiest" and found.ratio >= 1 and (cause.portion or 0) >= DOMINANT
+
+
+def examples_of(causes: list[Cause], spans: list[Span]) -> tuple[dict[Any, Any], ...]:
+    """The latest of the kept lines that bear out most of the causes."""
+    lines = [example for span in reversed(spans) for example in span.examples]
+    support = [sum(c.share for c in causes if _shows(line, c)) for line in lines]
+    ranked = sorted(range(len(lines)), key=lambda at: -support[at])[:MAX_EXAMPLES]
+    return tuple(dict(lines[at]["event"]) for at in ranked if support[at] or not any(support))
+
+
+def _shows(example: Example, cause: Cause) -> bool:
+    number = example["numbers"].get(cause.field)
+    if number is None or isinstance(cause.usual, str):
+        return example["texts"].get(cause.field) == cause.value
+    if cause.portion is not None:
+        return number > cause.value if cause.basis == "above" else number < cause.value
+    return (number - cause.value) * (cause.value - cause.usual) >= 0

@@ -1,0 +1,252 @@
+"""One key's spans of time: filling them, closing them, and judging each against those before."""
+
+from typing import Any, NamedTuple, TypedDict
+
+from streamlof.features.lines import Line, as_counted
+from streamlof.features.spans import Span, length_for
+from streamlof.features.tallies import drop_lesser_half, merge_values
+from streamlof.monitor.ceilings import DAY, Ceiling, Rule
+from streamlof.monitor.combination import severity_of_ratio
+from streamlof.monitor.logs.baseline import Baseline
+from streamlof.monitor.logs.departures import Demand, Departure, departures
+from streamlof.monitor.logs.evidence import causes_of, examples_of
+from streamlof.monitor.results import Finding, Source
+from streamlof.storage.state import Stateful
+
+Scored = list[tuple[float, Departure]]  # each with its share of its bar
+
+
+class View(NamedTuple):
+    spans: int
+    demand: Demand
+    rule: Rule
+
+
+WINDOW = 6  # spans
+VIEWS = {
+    "burst ": View(1, Demand(sigmas=6, factor=3.5, size=0.7), Rule(1.5, repeats=4, caution=0.15)),
+    "lasting ": View(WINDOW, Demand(4.5, factor=1.8, size=0.3), Rule(1.4, repeats=6, caution=0.1)),
+}
+BASELINE_SPANS, WARM_UP_SPANS = 8, 34  # learned before a span is measured, and before one alerts
+ACCEPTED = 60  # spans of an incident, after which it is the new baseline
+ONGOING = 0.8  # of its bar: what a signal keeps while an incident goes on
+MAX_SIGNALS = 1024
+
+
+class Context(NamedTuple):
+    """What the monitor knows, and the spans do not."""
+
+    kinds: dict[Any, str]
+    directions: dict[str, int]
+    threshold: float
+    learn: bool
+
+
+class Closed(TypedDict):
+    span: Span
+    ratios: dict[str, float]  # of its signals, in the views that ended with it
+    is_incident: bool
+    is_unusual: bool  # as an incident is, or a nightly job; it is kept out of the baseline
+
+
+class Intervals(Stateful):
+    """A span is learned when it leaves the window, by when it is known whether it was ordinary."""
+
+    length: float
+    is_fixed: bool
+    start: float  # of the first span that has not closed
+    open: dict[int, Span]  # those that have lines
+    window: list[Closed]
+    baseline: Baseline
+    incident: Baseline  # of the spans of the incident that is going on
+    former: tuple[Baseline, float] | None = None  # what an incident replaced, and when
+    ceilings: dict[str, Ceiling]
+    spans: int = 0  # learned
+    age: float = 0.0  # their seconds
+    events: float = 0.0  # in about the last day,
+    seconds: float = 0.0  # which was this long
+    cooling: int = 0  # spans to come that still count as part of an incident
+    severity: float = 0.0  # of the latest span
+
+    def __init__(self, length: float, is_fixed: bool, start: float) -> None:
+        self.length, self.is_fixed = length, is_fixed
+        self.baseline, self.incident, self.ceilings = Baseline(), Baseline(), {}
+        self.open = {}
+        self.restart(start)
+
+    @property
+    def next_end(self) -> float | None:
+        return (min(self.open) + 1) * self.length if self.open else None
+
+    def severity_at(self, time: float) -> float:
+        """That of the latest span, unless a gap has come since."""
+        return self.severity if time <= self.start + self.length else 0.0
+
+    def restart(self, time: float) -> None:
+        """Go on from a time that the spans so far do not lead up to."""
+        self.start, self.window, self.severity = time, [], 0.0
+        self.open = {at: span for at, span in self.open.items() if span.start <= time < span.end}
+        for span in self.open.values():
+            span.start = time
+
+    def forget_after(self, time: float) -> None:
+        self.open = {at: span for at, span in self.open.items() if span.start <= time}
+
+    def add(self, line: Line, time: float, events: Any, position: int) -> None:
+        for field, match in line.replacements:
+            self._merge(field, list(map(as_counted, match.replaces)), as_counted(match.template))
+        index = int(time // self.length)
+        if (span := self.open.get(index)) is None:
+            end = (index + 1) * self.length
+            if end <= self.start:
+                return
+            span = self.open[index] = Span(max(index * self.length, self.start), end)
+        span.add(line, events, position)
+
+    def close(self, until: float, last: float, context: Context) -> list[Finding]:
+        """Close the spans that end by `until`. `last` is the time of the key's latest line."""
+        findings = []
+        while (end := self.next_end) is not None and end <= until:
+            span = self.open.pop(min(self.open))
+            self._pass_empty_spans(span.start, context.learn)
+            self._push(span, context.learn)
+            if finding := self._judge(context, is_cut_short=last < end):
+                findings.append(finding)
+            self._review_length(last)
+        return findings
+
+    def _pass_empty_spans(self, until: float, learn: bool) -> None:
+        count = round((until - self.start) / self.length)
+        for _ in range(min(count, WINDOW)):
+            self._push(Span(self.start, self.start + self.length), learn)
+        if (rest := count - WINDOW) > 0:
+            self.baseline.pass_time(rest * self.length, rest)
+            self._count(0, rest * self.length, rest * learn)
+            for closed in self.window:
+                closed["span"].start += rest * self.length
+                closed["span"].end += rest * self.length
+
+    def _push(self, span: Span, learn: bool) -> None:
+        self.window.append(
+            Closed(span=span, ratios={}, is_incident=self.cooling > 0, is_unusual=False)
+        )
+        self.start, self.cooling = span.end, max(self.cooling - 1, 0)
+        if len(self.window) > WINDOW:
+            self._learn(self.window.pop(0), learn)
+
+    def _judge(self, context: Context, is_cut_short: bool) -> Finding | None:
+        """A span after which nothing came may be the start of a silence, and shows no fall."""
+        self.severity, end = 0.0, self.start
+        if self.baseline.spans < BASELINE_SPANS:
+            return None
+        ratios, scored = self._score(self.baseline, context, is_cut_short)
+        if self.former and end - self.former[1] > DAY:
+            self.former = None
+        if self.former and _highest(scored) >= 1:
+            before = self._score(self.former[0], context, is_cut_short)
+            if _highest(before[1]) < _highest(scored):
+                ratios, scored = before
+                if _highest(scored) < 1:  # a return to the old level is no new incident
+                    self.baseline, self.former = self.former[0], None
+        self.window[-1]["ratios"] = ratios
+        if self.spans < WARM_UP_SPANS:
+            return None
+        if _highest(scored) >= (ONGOING if self.cooling == WINDOW - 1 else 1):
+            self._mark_incident()  # a harmless one too, or its end would be a change for the worse
+        if any(self._is_unusual(signal, ratio) for signal, ratio in ratios.items()):
+            for closed in self.window:
+                closed["is_unusual"] = True
+        scored = {view: _harmful(found, context.directions) for view, found in scored.items()}
+        self.severity = severity_of_ratio(highest := _highest(scored))
+        if self.severity < context.threshold:
+            return None
+        view = max(scored, key=lambda name: _highest({name: scored[name]}))
+        spans = [closed["span"] for closed in self.window[-VIEWS[view].spans :]]
+        others = [found for each in reversed(scored.values()) for _, found in each]
+        causes = causes_of(scored[view], others, spans)
+        extent, examples = (spans[0].start, end), examples_of(causes, spans)
+        return Finding(
+            Source.INTERVAL, end, highest, self.severity, causes, extent, examples, self.length
+        )
+
+    def _score(
+        self, baseline: Baseline, context: Context, is_cut_short: bool
+    ) -> tuple[dict[str, float], dict[str, Scored]]:
+        """Each signal's ratio, and each view's departures with their shares of their bars."""
+        ratios: dict[str, float] = {}
+        scored: dict[str, Scored] = {}
+        for name, view in VIEWS.items():
+            if len(self.window) < view.spans:
+                continue
+            spans = [closed["span"] for closed in self.window[-view.spans :]]
+            for signal, found in departures(spans, baseline, view.demand, context.kinds).items():
+                if is_cut_short and signal == "rate-":
+                    continue
+                ratios[name + signal], ceiling = found.ratio, self.ceilings.get(name + signal)
+                bar = ceiling.bar(self.start, self.age, view.rule) if ceiling else 0.0
+                scored.setdefault(name, []).append((found.ratio / max(bar, 1.0), found))
+        return ratios, scored
+
+    def _is_unusual(self, signal: str, ratio: float) -> bool:
+        ceiling = self.ceilings.get(signal)
+        return ratio >= 1 and bool(ceiling and ceiling.is_unusual(ratio, self.age, _rule(signal)))
+
+    def _mark_incident(self) -> None:
+        self.cooling = WINDOW
+        for closed in self.window:
+            closed["is_incident"] = True
+
+    def _learn(self, closed: Closed, learn: bool) -> None:
+        """The baseline is the recent past, so it follows ordinary spans even without `learn`."""
+        span = closed["span"]
+        self._count(span.count, span.end - span.start, learn)
+        if not (closed["is_incident"] or closed["is_unusual"]):
+            self.baseline.learn(span)
+            self.incident = Baseline() if self.incident.spans else self.incident
+        elif learn:
+            self.incident.learn(span)
+            if self.incident.spans >= ACCEPTED:
+                self.former = self.former or (self.baseline, span.end)
+                self.baseline, self.incident = self.incident, Baseline()
+        for signal, ratio in closed["ratios"].items() if learn else ():
+            if signal not in self.ceilings and len(self.ceilings) == MAX_SIGNALS:
+                drop_lesser_half(self.ceilings, lambda ceiling: ceiling.hour or 0)
+            ceiling = self.ceilings.setdefault(signal, Ceiling())
+            ceiling.learn(ratio, span.end, self.age, _rule(signal), closed["is_incident"])
+
+    def _count(self, events: int, seconds: float, learned: int) -> None:
+        self.spans, self.age = self.spans + learned, self.age + seconds * bool(learned)
+        self.events, self.seconds = self.events + events, self.seconds + seconds
+        if self.seconds > 2 * DAY:
+            self.events, self.seconds = self.events / 2, self.seconds / 2
+
+    def _review_length(self, last: float) -> None:
+        """Choose anew if the rate has proved less than half, or more than twice, what suits."""
+        if self.is_fixed or self.seconds < WARM_UP_SPANS * self.length:
+            return
+        rate = self.events / self.seconds
+        if not length_for(2 * rate) <= self.length <= length_for(rate / 2):
+            self.length, self.open = length_for(rate), {}
+            self.restart(max(last, self.start))
+
+    def _merge(self, field: Any, old: list[str], new: str) -> None:
+        spans = [*self.open.values(), *(closed["span"] for closed in self.window)]
+        holders: list[Any] = [*spans, self.baseline, self.incident, *(self.former or ())[:1]]
+        for holder in holders:
+            merge_values(holder.tallies.get(field, {}), old, new)
+
+
+def _rule(signal: str) -> Rule:
+    return VIEWS[signal[: signal.index(" ") + 1]].rule
+
+
+def _harmful(scored: Scored, directions: dict[str, int]) -> Scored:
+    return [
+        (ratio, found)
+        for ratio, found in scored
+        if directions.get(found.cause.field, 0) != (-1 if found.is_rise else 1)
+    ]
+
+
+def _highest(scored: dict[str, Scored]) -> float:
+    return max((ratio for found in scored.values() for ratio, _ in found), default=0.0)

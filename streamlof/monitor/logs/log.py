@@ -1,0 +1,118 @@
+"""One key's events as a log, and the choice between that and a series."""
+
+import math
+from typing import Any
+
+from streamlof.detectors.series.series import WARM_UP
+from streamlof.features.lines import Line
+from streamlof.features.spans import length_for
+from streamlof.monitor.causes import with_shares
+from streamlof.monitor.ceilings import Ceiling
+from streamlof.monitor.combination import severity_of_ratio
+from streamlof.monitor.logs.intervals import Context, Intervals
+from streamlof.monitor.logs.news import NUMBERS, News
+from streamlof.monitor.pulse import ON_TIME, Beat, Pulse
+from streamlof.monitor.results import Cause, Finding, Source
+from streamlof.storage.state import Stateful
+
+MANY_VALUES = 16  # in a category during warm-up, as a log has clients and pages
+FAST_STEP, SLOW_SPAN = 1.0, 300.0  # seconds
+DETECTOR_WARM_UP = 512  # lines
+DETECTOR_FLOOR = math.log1p(3.0)  # of its strength, which is 1 at an alert in a series
+
+
+class Log(Stateful):
+    """Without intervals, it watches only the numbers in messages. The series does the rest."""
+
+    news: News
+    is_undecided: bool  # whether it will have intervals
+    has_text: bool = False  # messages, or a category with many values
+    has_gauges: bool = False  # numbers that follow on from each other, as a sensor's do
+    intervals: Intervals | None = None
+    detections: Ceiling  # of the detector's scores
+
+    def __init__(self, is_undecided: bool) -> None:
+        self.news, self.is_undecided, self.detections = News(), is_undecided, Ceiling()
+
+    @property
+    def reads_texts(self) -> bool:
+        return self.is_undecided or self.intervals is not None
+
+    @property
+    def reads_numbers(self) -> bool:
+        return self.is_undecided or self.replaces_series
+
+    @property
+    def replaces_series(self) -> bool:
+        """The series errs at a rate for each row, so it is left only gauges and slow events."""
+        if self.intervals is None:
+            return False
+        return self.has_text or not (self.has_gauges or self.intervals.length >= SLOW_SPAN)
+
+    def decide(self, pulse: Pulse, interval: float | str, has_text: bool, has_kinds: bool) -> None:
+        """Regular events are a series, unless they have text, or are fast and of several kinds."""
+        is_series = pulse.is_regular and ((pulse.step or 0.0) >= FAST_STEP or not has_kinds)
+        self.is_undecided, self.has_text = False, has_text
+        self.has_gauges = self.news.are_gauges()
+        if not isinstance(interval, str):
+            self.intervals = Intervals(interval, True, pulse.latest)
+        elif has_text or not is_series:
+            rate = 1 / pulse.mean_step if pulse.mean_step else math.inf
+            self.intervals = Intervals(length_for(rate), False, pulse.latest)
+        else:
+            self.news.ranges, self.news.vocabularies = {}, {}
+
+    def close(self, pulse: Pulse, beat: Beat, last: float, context: Context) -> list[Finding]:
+        """Close the spans that an event's time has passed. `last` was the latest before it."""
+        intervals = self.intervals
+        assert intervals is not None
+        if beat is ON_TIME:
+            return intervals.close(pulse.latest - pulse.lateness, last, context)
+        if beat.refutes:
+            intervals.forget_after(pulse.latest)
+        if beat.restarts:
+            intervals.open = {}
+            intervals.restart(pulse.latest)
+        findings = []
+        if beat.gap:
+            findings = intervals.close(beat.gap[1] - pulse.lateness, last, context)
+            last = beat.gap[1]
+            if beat.patience:
+                intervals.restart(last)
+        return findings + intervals.close(pulse.latest - pulse.lateness, last, context)
+
+    def alarm(self, pulse: Pulse) -> float | None:
+        """The time at which the next span is to close."""
+        end = self.intervals.next_end if self.intervals else None
+        return None if end is None else end + pulse.lateness
+
+    def read(
+        self, line: Line, time: float, fields: Any, commonest: dict[Any, str], context: Context
+    ) -> tuple[float, Finding | None]:
+        """A line's own severity, and the finding if that is severe. `time` is one to trust."""
+        news, count, learn = self.news, self.news.lines, context.learn
+        found = news.numbers(line, time, context.directions, learn)
+        if self.reads_texts and line.texts:
+            for ratio, field in news.novelties(line, time, context.kinds, learn):
+                cause = Cause(field, fields[field], commonest[field], 0.0, context.kinds[field])
+                found.append((ratio, cause))
+        is_warm = news.count >= WARM_UP and not self.is_undecided
+        news.finish(time, learn)
+        if not (found and is_warm):
+            return 0.0, None
+        found.sort(key=lambda each: -each[0])
+        if (severity := severity_of_ratio(found[0][0])) < context.threshold:
+            return severity, None
+        causes = with_shares([cause._replace(share=ratio**4) for ratio, cause in found])
+        is_novel = causes[0].basis != "value"
+        finding = Finding(Source.LINE, time, 0.0, severity, causes, line=count, is_novel=is_novel)
+        return severity, finding
+
+    def detection(self, strength: float, time: float, count: int, learn: bool) -> float:
+        """The severity of a detector's notable score, for the line after `count` others."""
+        value = math.log1p(strength)
+        ratio = value / max(DETECTOR_FLOOR, self.detections.bar(time, 0.0, NUMBERS))
+        ratio *= count >= DETECTOR_WARM_UP
+        if learn:
+            self.detections.learn(value, time, 0.0, NUMBERS, alerted=ratio >= 1)
+        return severity_of_ratio(ratio)

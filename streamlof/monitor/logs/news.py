@@ -1,0 +1,178 @@
+"""Whether one line is news: a value never seen, or a number far beyond an ordinary day's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamlof.detectors.series.series import WARM_UP
+from streamlof.features.lines import Line
+from streamlof.features.sampling import offer, quantile
+from streamlof.features.tallies import drop_lesser_half
+from streamlof.monitor.ceilings import DAY, Ceiling, Rule
+from streamlof.monitor.results import Cause
+from streamlof.storage.state import Stateful
+
+NUMBERS = Rule(margin=1.5, repeats=3)
+SAMPLE, MEMORY = 128, 8192  # values of a number
+FIRST_FIT, KNOWN, REFIT = 32, 64, 1024
+SPREADS = 3.6  # times the distance that nine values in ten are within: the least that is news
+WIDE = 3.5  # a number that goes this far, as sizes do, may well go much farther
+LEAST_DISTANCE = math.log(2)  # for a number that hardly ever moves
+FOLLOWING = 0.6  # autocorrelation
+MAX_NUMBERS = 512  # besides those of the line at hand
+MAX_VALUES = 256  # a field with more has no new ones worth telling
+NOVELTIES = 3  # episodes of new values, within the latter half of a field's past, that are too many
+EPISODE, LEAST_LINES = 32, 256  # lines
+NOVELTY_RATIO = 1.6
+
+
+class Range(Stateful):
+    """One number's usual values. Distance from them is by ratio, since logs have heavy tails."""
+
+    count: int = 0
+    sample: list[float]
+    centre: float = 0.0
+    scale: float = 1.0
+    floor: float = math.inf  # the least distance that could be news
+    calm: float = -1.0  # a difference from the centre that needs no closer look
+    ceiling: Ceiling
+
+    def __init__(self) -> None:
+        self.sample, self.ceiling = [], Ceiling()
+
+    def ratio(self, value: float, time: float, age: float, learn: bool) -> float:
+        """Its distance, as a share of that which is news."""
+        ratio = 0.0
+        if abs(value - self.centre) > self.calm >= 0:
+            distance = math.log1p(abs(value - self.centre) / self.scale)
+            bar = max(self.floor, self.ceiling.bar(time, age, NUMBERS))
+            ratio = distance / (bar * max(bar / WIDE, 1.0))
+            if learn:
+                self.ceiling.learn(distance, time, age, NUMBERS, alerted=ratio >= 1)
+        if learn:
+            offer(self.sample, value, self.count, SAMPLE, MEMORY)
+            count = self.count = self.count + 1
+            if count % REFIT == 0 or (count >= FIRST_FIT and not count & (count - 1)):
+                self._fit()
+        return ratio if self.count > KNOWN else 0.0
+
+    def _fit(self) -> None:
+        ordered = sorted(self.sample)
+        self.centre = centre = quantile(ordered, 0.5)
+        deviations = sorted(abs(value - centre) for value in ordered)
+        spread = quantile(deviations, 0.9)
+        self.scale = max(abs(centre), 10 * spread) if ordered[0] < 0 else centre or spread or 1.0
+        self.floor = SPREADS * math.log1p(spread / self.scale) or LEAST_DISTANCE
+        self.calm = self.scale * math.expm1(min(self.floor / NUMBERS.margin, 200.0))
+
+
+class Vocabulary(Stateful):
+    """When a field last had new values. One that keeps having them has no news in that."""
+
+    values: dict[str, None] | None  # None once there are too many
+    episodes: list[tuple[int, float]]  # the line and the time at which each began
+
+    def __init__(self, count: int, time: float) -> None:
+        self.values, self.episodes = {}, [(count, time)]
+
+    def is_new(self, value: str, learn: bool) -> bool:
+        if self.values is None or value in self.values:
+            return False
+        if learn:
+            self.values[value] = None
+            self.values = self.values if len(self.values) <= MAX_VALUES else None
+        return True
+
+    def is_settled(self, count: int, time: float) -> bool:
+        """Whether new values have been seldom for half of the key's past, or for a day."""
+        since, then = self.episodes[0]
+        lines = count - since
+        return lines >= LEAST_LINES and (2 * lines >= count or time - then >= DAY)
+
+    def note(self, count: int, time: float) -> None:
+        if count - self.episodes[-1][0] > EPISODE:
+            self.episodes = [*self.episodes[1 - NOVELTIES :], (count, time)]
+
+
+class News(Stateful):
+    lines: int = 0
+    count: int = 0  # of those that were learned
+    since: float | None = None
+    ranges: dict[Any, Range]
+    vocabularies: dict[Any, Vocabulary]
+
+    def __init__(self) -> None:
+        self.ranges, self.vocabularies = {}, {}
+
+    def age(self, time: float) -> float:
+        return 0.0 if self.since is None else time - self.since
+
+    def numbers(
+        self, line: Line, time: float, directions: dict[str, int], learn: bool
+    ) -> list[tuple[float, Cause]]:
+        """The numbers that stand out at all, each with its share of the distance that is news."""
+        found, age = [], self.age(time)
+        if len(self.ranges) > MAX_NUMBERS + 2 * len(line.numbers) and learn:
+            drop_lesser_half(self.ranges, lambda usual: usual.count)
+        for name, value in line.numbers.items():
+            usual = self.ranges.get(name)
+            if usual is None:
+                if not learn:
+                    continue
+                usual = self.ranges[name] = Range()
+            ratio = usual.ratio(value, time, age, learn)
+            if ratio and directions.get(name, 0) * (value - usual.centre) >= 0:
+                found.append((ratio, Cause(name, value, usual.centre, 0.0)))
+        return found
+
+    def novelties(
+        self, line: Line, time: float, kinds: dict[Any, str], learn: bool
+    ) -> list[tuple[float, Any]]:
+        """The fields whose value is news."""
+        found = []
+        for field, text in line.texts.items():
+            vocabulary = self.vocabularies.get(field)
+            if vocabulary is None:
+                if not learn or field not in kinds:
+                    continue
+                vocabulary = self.vocabularies[field] = Vocabulary(self.count, time)
+            if kinds.get(field) == "message":
+                is_new = is_telling = field in line.new_messages
+            elif is_new := vocabulary.is_new(text, learn):
+                is_telling = self._has_seen_the_usual(time)
+            if is_new:
+                if is_telling and vocabulary.is_settled(self.count, time):
+                    found.append((NOVELTY_RATIO, field))
+                if learn:
+                    vocabulary.note(self.count, time)
+        return found
+
+    def finish(self, time: float, learn: bool) -> None:
+        self.lines, self.count = self.lines + 1, self.count + learn
+        if self.count == WARM_UP // 2 or (self.since is not None and time < self.since):
+            self.since = time
+
+    def are_gauges(self) -> bool:
+        """Whether most numbers are autocorrelated, while the samples are still in their order."""
+        samples = [each.sample for each in self.ranges.values() if len(set(each.sample[1:-1])) > 2]
+        following = sum(_autocorrelation(sample) > FOLLOWING for sample in samples)
+        return 2 * following > len(samples)
+
+    def forget(self, fields: list[Any]) -> None:
+        for field in fields:
+            self.ranges.pop(field, None)
+            self.vocabularies.pop(field, None)
+
+    def _has_seen_the_usual(self, time: float) -> bool:
+        """Among many clients and pages, a rare method or status turns up every day."""
+        is_varied = any(
+            each.values is None or len(each.values) > EPISODE for each in self.vocabularies.values()
+        )
+        return not is_varied or self.age(time) >= DAY
+
+
+def _autocorrelation(values: list[float]) -> float:
+    """Of their ranks, so that no one value decides it."""
+    ranks = np.searchsorted(np.sort(values), values)
+    return float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1])
