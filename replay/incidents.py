@@ -9,6 +9,7 @@ either shuffled, or as visits: runs of lines in the log's own order, with its cl
 import argparse
 import math
 import random
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
@@ -35,6 +36,7 @@ class Traffic:
     attacker: float = 0.0
 
 
+ORDINARY = Traffic()
 KINDS = {
     "Requests triple": Traffic("rate", rate=3),
     "Requests fall to a third": Traffic("rate", rate=1 / 3),
@@ -80,10 +82,9 @@ def planted(
     start = START + rng.randrange(DAY)
     kinds = rng.sample(list(KINDS), len(KINDS))
     plan = [(kind, start + apart * n + rng.randrange(300)) for n, kind in enumerate(kinds, 1)]
-    ordinary = Traffic()
 
     def traffic_at(time: float) -> Traffic:
-        return next((KINDS[kind] for kind, at in plan if at <= time < at + LENGTH), ordinary)
+        return next((KINDS[kind] for kind, at in plan if at <= time < at + LENGTH), ORDINARY)
 
     end = plan[-1][1] + 2 * LENGTH
     return plan, alerts_on(requests(lines, rate, start, end, traffic_at, as_visits, seed))
@@ -132,9 +133,14 @@ def print_false(lines: list[dict], rates: list[float], hours: float, seed: int) 
     print("| Requests a second | Lines | Hours | False alerts |\n|--:|---|--:|--:|")
     for rate in rates:
         for as_visits in (False, True):
-            end, ordinary = START + hours * HOUR, Traffic()
-            events = requests(lines, rate, START, end, lambda _: ordinary, as_visits, seed)  # noqa: B023
-            print(f"| {rate:g} | {order(as_visits)} | {hours:g} | {len(alerts_on(events))} |")
+            end = START + hours * HOUR
+            events = requests(lines, rate, START, end, lambda _: ORDINARY, as_visits, seed)
+            alerts = alerts_on(events)
+            print(f"| {rate:g} | {order(as_visits)} | {hours:g} | {len(alerts)} |", flush=True)
+            for alert in alerts:
+                print(
+                    f"  hour {(alert.time - START) / HOUR:.1f}: {alert.causes[0]}", file=sys.stderr
+                )
 
 
 def in_time(delay: float | None) -> bool:

@@ -18,8 +18,7 @@ ANY = "*"
 class Maps(Stateful):
     """Folds the entries of a map into a few fields: `hits.u17.ms` becomes `hits.*.ms`.
 
-    Such a field holds the largest of the entries' numbers, or the first of their texts. The first
-    entry's key is the category `hits.(key)`.
+    Such a field holds the largest of the entries' numbers, or the first of their texts.
     """
 
     growth: dict[str, list[int]]  # by prefix: events with new keys, those keys, the last event
@@ -64,11 +63,8 @@ class Maps(Stateful):
                 if not str(name).startswith(prefix) or name in kept or _is_folded(name, prefix):
                     folded[name] = value
                     continue
-                key, dot, member = str(name)[len(prefix) :].rpartition(".")
-                if not (dot and member.isidentifier()):
-                    key, member = key + dot + member, ""
-                folded.setdefault(f"{prefix}(key)", f"{key}")
-                target = prefix + ANY + (member and f".{member}")
+                _, dot, member = str(name)[len(prefix) :].rpartition(".")
+                target = prefix + ANY + (dot + member if member.isidentifier() and dot else "")
                 other = folded.get(target)
                 if other is None or (_is_number(value) and _is_number(other) and value > other):
                     folded[target] = value
@@ -78,8 +74,7 @@ class Maps(Stateful):
 
 def _is_folded(name: Any, prefix: str) -> bool:
     """Whether a field comes from a map within the one at `prefix`."""
-    rest = str(name)[len(prefix) :]
-    return rest.endswith("(key)") or ANY in rest.split(".")
+    return ANY in str(name)[len(prefix) :].split(".")
 
 
 def _is_number(value: object) -> bool:

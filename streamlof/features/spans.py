@@ -65,12 +65,13 @@ class Span(Stateful):
     end: float
     count: int = 0
     tallies: dict[Any, dict[str, int]]  # by field and value
-    sample: list[dict[Any, float]]  # the numbers of some lines
+    sample: list[dict[Any, float]]  # the numbers of some lines, until it closes
+    numbers: dict[Any, list[float]]  # and then those of each field, in order
     examples: list[Example]
 
     def __init__(self, start: float, end: float) -> None:
         self.start, self.end = start, end
-        self.tallies, self.sample, self.examples = {}, [], []
+        self.tallies, self.sample, self.numbers, self.examples = {}, [], {}, []
 
     def add(self, line: Line, events: Any, position: int) -> None:
         """The line is that of `events[position]`, which is looked up only for an example."""
@@ -88,6 +89,14 @@ class Span(Stateful):
             event = _abridged(flatten(events[position]))
             self.examples.append(Example(event=event, texts=line.texts, numbers=line.numbers))
         self.count += 1
+
+    def close(self) -> None:
+        for line in self.sample:
+            for name, value in line.items():
+                self.numbers.setdefault(name, []).append(value)
+        for values in self.numbers.values():
+            values.sort()
+        self.sample = []
 
 
 def _abridged(fields: Event) -> dict[Any, Any]:

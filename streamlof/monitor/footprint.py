@@ -9,7 +9,9 @@ from streamlof.features.rarity import MAX_VALUES
 
 
 @functools.lru_cache(maxsize=4096)
-def footprint(numbers: int, categories: int, fields: int, rows: int, is_timed: bool, is_log: bool) -> int:
+def footprint(
+    numbers: int, categories: int, fields: int, rows: int, is_timed: bool, is_log: bool
+) -> int:
     """With room for this many rows."""
     inputs, signals = numbers + categories, 10 + 2 * categories
     detector = min(rows, 2048) * (24 + 9 * inputs) + min(rows, 512) * (240 + 8 * inputs)
@@ -19,4 +21,6 @@ def footprint(numbers: int, categories: int, fields: int, rows: int, is_timed: b
     slots = 8 * (min(rows, 2208) * (numbers + 1) + min(rows, 864) * (signals + 2)) * is_timed
     values = 8 * numbers * min(rows, 512) + 150 * categories * min(rows, MAX_VALUES)
     spans = min(rows, 1024) * (200 + 30 * numbers + 120 * categories) * is_log
-    return spans + 60_000 + 2500 * inputs + 200 * fields + detector + shapes + marks + slots + values
+    return (
+        spans + 60_000 + 2500 * inputs + 200 * fields + detector + shapes + marks + slots + values
+    )

@@ -17,6 +17,7 @@ from streamlof.monitor.batches import Batch, Noted, Run
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.logs.intervals import Context
 from streamlof.monitor.model import Model
+from streamlof.monitor.pulse import ON_TIME
 from streamlof.monitor.results import Finding
 from streamlof.monitor.stages import Recipe
 from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
@@ -167,7 +168,8 @@ class Intake:
         pulse, beat, silence = clock.beat(key, time, self.learn)
         findings, log = [silence] if silence else [], model.log
         if entry and (intervals := log.intervals):
-            findings += log.close(pulse, beat, last, self._context(model))
+            if beat is not ON_TIME or pulse.latest >= (pulse.alarm or pulse.latest):
+                findings += log.close(pulse, beat, last, self._context(model))
             intervals.add(entry.line, time, entry.events, entry.position)
             clock.set_alarm(key, pulse, log.alarm(pulse))
             batch.severities[place] = intervals.severity_at(time - pulse.lateness)

@@ -112,7 +112,7 @@ class Checkpoint:
             child.start()
             self._child = child
         except OSError as error:
-            self._warn(error)
+            self.warn(error)
             self._note_outcome(saved=False)
 
     def _save_as_child(self, state: State, sync: Callable[[], None]) -> None:
@@ -120,7 +120,7 @@ class Checkpoint:
         try:
             self.save(state, sync)
         except OSError as error:
-            self._warn(error)
+            self.warn(error)
             sys.exit(1)
 
     def _note_outcome(self, saved: bool) -> None:
@@ -130,7 +130,7 @@ class Checkpoint:
         else:
             self.failures += 1
 
-    def _warn(self, error: OSError) -> None:
+    def warn(self, error: OSError) -> None:
         notify(f"Could not save {self.path}: {error.strerror}. The last checkpoint stands.")
 
 

@@ -114,7 +114,10 @@ class Run:
             or (self._has_ticked and (monitor.intervals or any(alert.span for alert in alerts)))
         ):
             self.state["unwritten"] = [line.decode() for line in lines]
-            self.save()
+            try:
+                self.save()
+            except OSError as error:  # the alert matters more than that it comes only once
+                self.checkpoint.warn(error)
             del self.state["unwritten"]
         self.alerts.write(lines)
         for alert in alerts:

@@ -1,5 +1,6 @@
 """Keys that stop."""
 
+import copy
 import random
 
 import numpy as np
@@ -109,3 +110,23 @@ def test_a_table_with_gaps_and_wild_times_equals_the_loop(size):
     one, many = (Monitor(time="time", seed=0) for _ in range(2))
     assert cut(many, events, size) == (expected := looped(one, events))
     assert len(expected[1]) == 3 and (many.late, many.now) == (one.late, one.now) == (3, times[-1])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_times_give_the_same_results_in_a_loop_in_batches_and_after_saving(seed):
+    rng, events, clocks = random.Random(seed), [], dict.fromkeys("abc", float(START))
+    for _ in range(2500):
+        host = rng.choice("aabc"[: 1 + seed % 4])
+        jump = rng.choice([-5000, -100, 95, 400, 4000, 1e6]) * (rng.random() < 0.01)
+        clocks[host] += rng.choice([0, 1, 1, 9]) ** (seed % 3) + jump
+        wild = rng.choice([-1e9, 1e9, 300]) * (rng.random() < 0.01)
+        value = rng.choice([0, 1e-300, 1e99]) if rng.random() < 0.003 else rng.gauss(0, 1)
+        events.append({"time": clocks[host] + wild, "host": host, "x": value})
+    settings = {"interval": "2s" if seed > 7 else "auto"}
+    expected = looped(by_host(**settings), events)
+    assert cut(by_host(**settings), events, 211) == expected
+    monitor, alerts = by_host(**settings), []
+    for start in range(0, len(events), 500):
+        alerts += monitor.process_many(events[start : start + 500]).alerts
+        monitor = copy.deepcopy(monitor)
+    assert [alert.to_json() for alert in alerts] == expected[1] != []

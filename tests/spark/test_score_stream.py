@@ -181,7 +181,7 @@ def test_bad_rows_are_marked_and_change_no_other_result(spark, expected, tmp_pat
     for cause, row in zip(faults, marked, strict=True):
         assert cause in row.pop("rejected")
         assert row == {"score": None, "severity": None, "alert": False, "incident": None}
-    assert query.lastProgress.stateOperators[0].numRowsTotal == 3
+    assert query.lastProgress.stateOperators[0].numRowsTotal == 4  # with the clock
 
 
 def test_late_rows_are_marked_and_scored_as_they_arrive(spark, expected, tmp_path):
@@ -228,7 +228,7 @@ def test_an_idle_key_is_forgotten_and_starts_afresh(spark, expected, tmp_path):
     write(tmp_path, events()[2400:2401], events()[2401:2403])  # a alone, then b and c
     query = run_stream(spark, tmp_path, monitor(), idle=idle)
     state = query.recentProgress[0].stateOperators[0]
-    assert (state.numRowsRemoved, state.numRowsTotal) == (2, 1)
+    assert (state.numRowsRemoved, state.numRowsTotal) == (2, 2)  # one key, and the clock
     assert output(spark, tmp_path)["warming_up"][2400:].to_pylist() == [False, True, True]
 
 

@@ -1,7 +1,9 @@
 """What a key's spans have lately been like."""
 
+from bisect import bisect_left, bisect_right
 from typing import Any
 
+from streamlof.features.sampling import quantile
 from streamlof.features.spans import MAX_VALUES, Span
 from streamlof.features.tallies import drop_lesser_half
 from streamlof.storage.state import Stateful
@@ -9,10 +11,40 @@ from streamlof.storage.state import Stateful
 # The counts are halved whenever that leaves at least this much of the past.
 RATE_SECONDS, RATE_SPANS, RATE_EVENTS = 900.0, 6, 48
 SHARE_SPANS, SHARE_EVENTS = 30, 500
-NUMBERS_PER_SPAN, MAX_SAMPLE = 16, 768  # values of one number
+NUMBERS_PER_SPAN, LEAST_SAMPLE, MAX_SAMPLE = 16, 64, 768  # values of one number
+# Each is a quantile's name, its share, and whether the values above it are counted or those below.
+MARKS = ("median", 0.5, True), ("median", 0.5, False), ("90th percentile", 0.9, True)
 TRIALS = 240  # spans: the half-life of a dispersion
 FEW_VALUES = 12  # in a field with no more, each value is a signal of its own
 MAX_FIELDS = 512
+
+
+def beyond(ordered: list[float], cut: float, is_above: bool) -> int:
+    return len(ordered) - bisect_right(ordered, cut) if is_above else bisect_left(ordered, cut)
+
+
+class Sample(Stateful):
+    """The latest values of a number, and where its marks lie among them."""
+
+    values: list[float]
+    fresh: int = 0  # those that came after the marks were set
+    size: int = 0  # how many there were then
+    marks: list[tuple[float, int]]  # each one's value, and the values beyond it
+
+    def __init__(self) -> None:
+        self.values, self.marks = [], []
+
+    def learn(self, ordered: list[float]) -> None:
+        """Take a span's values, or as many as are evenly spread among them."""
+        count = min(len(ordered), NUMBERS_PER_SPAN)
+        self.values += [quantile(ordered, (at + 0.5) / count) for at in range(count)]
+        del self.values[:-MAX_SAMPLE]
+        self.fresh += count
+        if len(self.values) >= LEAST_SAMPLE and 8 * self.fresh >= len(self.values):
+            ordered, self.fresh = sorted(self.values), 0
+            cuts = [(quantile(ordered, share), is_above) for _, share, is_above in MARKS]
+            self.marks = [(cut, beyond(ordered, cut, is_above)) for cut, is_above in cuts]
+            self.size = len(ordered)
 
 
 class Baseline(Stateful):
@@ -25,10 +57,10 @@ class Baseline(Stateful):
     # For fields with few values: by value, the sum of its squared errors in binomial variances.
     errors: dict[Any, dict[str, float]]
     trials: float = 0.0  # the spans in those sums
-    samples: dict[Any, list[float]]  # the latest values of each number
+    numbers: dict[Any, Sample]  # the one seen longest ago first
 
     def __init__(self) -> None:
-        self.tallies, self.errors, self.samples = {}, {}, {}
+        self.tallies, self.errors, self.numbers = {}, {}, {}
 
     def dispersion(self, field: Any, value: str) -> float:
         """How many times the binomial variance to allow, as the lines of one visit are alike.
@@ -48,12 +80,11 @@ class Baseline(Stateful):
             elif len(tally) > MAX_VALUES:
                 drop_lesser_half(tally)
         self.trials += span.count > 0
-        numbers = numbers_of([span])
-        for name, values in numbers.items():
-            spread = values[:: -(-len(values) // NUMBERS_PER_SPAN)]
-            self.samples[name] = (self.samples.pop(name, []) + spread)[-MAX_SAMPLE:]
-        while len(self.samples) > MAX_FIELDS + len(numbers):
-            del self.samples[next(iter(self.samples))]
+        for name, values in span.numbers.items():
+            self.numbers[name] = sample = self.numbers.pop(name, None) or Sample()
+            sample.learn(values)
+        while len(self.numbers) > MAX_FIELDS + len(span.numbers):
+            del self.numbers[next(iter(self.numbers))]
         self.pass_time(span.end - span.start, 1)
 
     def _learn_errors(self, field: Any, counts: dict[str, int], total: int) -> None:
@@ -87,13 +118,3 @@ class Baseline(Stateful):
                 for field, errors in self.errors.items()
                 if 0 < len(tally := self.tallies.get(field, {})) <= FEW_VALUES
             }
-
-
-def numbers_of(spans: list[Span]) -> dict[Any, list[float]]:
-    """The sampled values of each number."""
-    numbers: dict[Any, list[float]] = {}
-    for span in spans:
-        for line in span.sample:
-            for name, value in line.items():
-                numbers.setdefault(name, []).append(value)
-    return numbers

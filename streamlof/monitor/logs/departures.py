@@ -5,23 +5,22 @@ in a busy log the smallest change is significant. A ratio of 1 is the least that
 """
 
 import math
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from statistics import median_low
 from typing import Any, NamedTuple
 
 from streamlof.features.lines import ADDRESS
 from streamlof.features.sampling import quantile
 from streamlof.features.spans import Span
-from streamlof.monitor.logs.baseline import FEW_VALUES, Baseline, numbers_of
+from streamlof.monitor.logs.baseline import FEW_VALUES, MARKS, Baseline, beyond
 from streamlof.monitor.results import Cause
 
 NOTICEABLE = 0.45  # a lower ratio is not reported
 CROWD = 1.5  # times the size that the rise of one among many values needs
 COMMON = 0.1  # the usual share of a value whose fall is watched
-LEAST_COUNT, LEAST_NUMBERS, LEAST_SAMPLE = 3, 8, 64
-QUANTILES = {"median": 0.5, "90th percentile": 0.9}
+LEAST_COUNT, LEAST_NUMBERS = 3, 8
 
 
 class Demand(NamedTuple):
@@ -108,24 +107,20 @@ def _shares(
 
 def _numbers(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Departure]:
     """A quantile has moved as far as the share of values beyond its usual place has."""
-    for name, values in numbers_of(spans).items():
-        usual = baseline.samples.get(name, [])
-        if len(values) < LEAST_NUMBERS or len(usual) < LEAST_SAMPLE:
+    for name in dict.fromkeys(name for span in spans for name in span.numbers):
+        parts = [span.numbers.get(name, []) for span in spans]
+        total, usual = sum(map(len, parts)), baseline.numbers.get(name)
+        if total < LEAST_NUMBERS or usual is None:
             continue
-        values, usual = sorted(values), sorted(usual)
-        for basis, sign in (("median", "+"), ("median", "-"), ("90th percentile", "+")):
-            cut = quantile(usual, QUANTILES[basis])
-            count, known = (
-                len(each) - bisect_right(each, cut) if sign == "+" else bisect_left(each, cut)
-                for each in (values, usual)
-            )
-            size = _size(count / len(values), known / len(usual))
-            if ratio := _ratio(size, (count, len(values), known, len(usual)), demand):
-                cause = Cause(name, quantile(values, QUANTILES[basis]), cut, 0.0, basis)
+        for (basis, share, is_above), (cut, known) in zip(MARKS, usual.marks, strict=False):
+            count = sum(beyond(part, cut, is_above) for part in parts)
+            size = _size(count / total, known / usual.size)
+            if ratio := _ratio(size, (count, total, known, usual.size), demand):
+                cause = Cause(name, quantile(sorted(chain(*parts)), share), cut, 0.0, basis)
                 if cause.value == cut:  # as in a field that is nearly always 0
-                    side = "above" if sign == "+" else "below"
-                    cause = Cause(name, cut, known / len(usual), 0.0, side, count / len(values))
-                yield Departure(f"{name!r}{basis}{sign}", ratio, cause)
+                    side = "above" if is_above else "below"
+                    cause = Cause(name, cut, known / usual.size, 0.0, side, count / total)
+                yield Departure(f"{name!r}{basis}{'-+'[is_above]}", ratio, cause)
 
 
 def _is_sender(field: Any) -> bool:

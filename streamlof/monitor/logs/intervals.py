@@ -83,11 +83,15 @@ class Intervals(Stateful):
         return self.severity if time <= self.start + self.length else 0.0
 
     def restart(self, time: float) -> None:
-        """Go on from a time that the spans so far do not lead up to."""
-        self.start, self.window, self.severity = time, [], 0.0
-        self.open = {at: span for at, span in self.open.items() if span.start <= time < span.end}
+        """Go on from a time that the spans so far do not lead up to.
+
+        Its span counts as at least half a one, or a few lines at its end would make a flood.
+        """
+        index, self.window, self.severity = int(time // self.length), [], 0.0
+        self.start = min(time, (index + 0.5) * self.length)
+        self.open = {index: self.open[index]} if index in self.open else {}
         for span in self.open.values():
-            span.start = time
+            span.start = self.start if span.count == 1 else span.start
 
     def forget_after(self, time: float) -> None:
         self.open = {at: span for at, span in self.open.items() if span.start <= time}
@@ -108,6 +112,7 @@ class Intervals(Stateful):
         findings = []
         while (end := self.next_end) is not None and end <= until:
             span = self.open.pop(min(self.open))
+            span.close()
             self._pass_empty_spans(span.start, context.learn)
             self._push(span, context.learn)
             if finding := self._judge(context, is_cut_short=last < end):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamlof.detectors.series.series import WARM_UP
+from streamlof.events.limits import MAX_MAGNITUDE
 from streamlof.features.lines import Line
 from streamlof.features.sampling import offer, quantile
 from streamlof.features.tallies import drop_lesser_half
@@ -14,8 +15,8 @@ from streamlof.monitor.results import Cause
 from streamlof.storage.state import Stateful
 
 NUMBERS = Rule(margin=1.5, repeats=3)
-SAMPLE, MEMORY = 128, 8192  # values of a number
-FIRST_FIT, KNOWN, REFIT = 32, 64, 1024
+SAMPLE, MEMORY, SKIPS = 128, 1024, 6  # values of a number
+FIRST_FIT, KNOWN, REFIT = 32, 64, 128
 SPREADS = 3.6  # times the distance that nine values in ten are within: the least that is news
 WIDE = 3.5  # a number that goes this far, as sizes do, may well go much farther
 LEAST_DISTANCE = math.log(2)  # for a number that hardly ever moves
@@ -30,7 +31,8 @@ NOVELTY_RATIO = 1.6
 class Range(Stateful):
     """One number's usual values. Distance from them is by ratio, since logs have heavy tails."""
 
-    count: int = 0
+    count: int = 0  # the values that were offered to the sample
+    skips: int = 0  # those that will not be, before the next
     sample: list[float]
     centre: float = 0.0
     scale: float = 1.0
@@ -45,14 +47,17 @@ class Range(Stateful):
         """Its distance, as a share of that which is news."""
         ratio = 0.0
         if abs(value - self.centre) > self.calm >= 0:
-            distance = math.log1p(abs(value - self.centre) / self.scale)
+            distance = math.log1p(min(abs(value - self.centre) / self.scale, MAX_MAGNITUDE))
             bar = max(self.floor, self.ceiling.bar(time, age, NUMBERS))
             ratio = distance / (bar * max(bar / WIDE, 1.0))
             if learn:
                 self.ceiling.learn(distance, time, age, NUMBERS, alerted=ratio >= 1)
-        if learn:
+        if learn and self.skips:
+            self.skips -= 1
+        elif learn:
             offer(self.sample, value, self.count, SAMPLE, MEMORY)
             count = self.count = self.count + 1
+            self.skips = SKIPS * (count > SAMPLE)
             if count % REFIT == 0 or (count >= FIRST_FIT and not count & (count - 1)):
                 self._fit()
         return ratio if self.count > KNOWN else 0.0
@@ -63,7 +68,7 @@ class Range(Stateful):
         deviations = sorted(abs(value - centre) for value in ordered)
         spread = quantile(deviations, 0.9)
         self.scale = max(abs(centre), 10 * spread) if ordered[0] < 0 else centre or spread or 1.0
-        self.floor = SPREADS * math.log1p(spread / self.scale) or LEAST_DISTANCE
+        self.floor = SPREADS * math.log1p(min(spread / self.scale, MAX_MAGNITUDE)) or LEAST_DISTANCE
         self.calm = self.scale * math.expm1(min(self.floor / NUMBERS.margin, 200.0))
 
 
@@ -121,6 +126,9 @@ class News(Stateful):
                 if not learn:
                     continue
                 usual = self.ranges[name] = Range()
+            elif usual.skips and abs(value - usual.centre) <= usual.calm:
+                usual.skips -= learn
+                continue
             ratio = usual.ratio(value, time, age, learn)
             if ratio and directions.get(name, 0) * (value - usual.centre) >= 0:
                 found.append((ratio, Cause(name, value, usual.centre, 0.0)))
