@@ -74,9 +74,8 @@ class Ours(NamedTuple):
     detector: Any = None
 
     def __call__(self, events: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        monitor = Monitor(
-            self.detector, time="timestamp" if "timestamp" in events else None, seed=0
-        )
+        time, is_ablated = "timestamp" if "timestamp" in events else None, self != Ours()
+        monitor = Monitor(self.detector, time=time, seed=0, interval=not is_ablated)
         with without(self.removed):
             results = monitor.process_many(events)
         return results.severity, results.alert[None]

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 from streamlof.monitor.policy import QUIET
-from streamlof.monitor.results import Finding, Source
+from streamlof.monitor.results import Cause, Finding, Source
 from streamlof.storage.state import Stateful
 
 QUIET_SPANS, QUIET_SECONDS = 16, 300.0  # without a finding, after which an incident is over
 SETTLING_SPANS = 8  # after an alert, in which the evidence is still mounting
 MUCH_WORSE = 1.5  # the rise in severity that is news within an incident
-MAX_FIELDS = 32
+RELATED = 0.6  # of the blame, which lies with causes that have been told
+MAX_SUBJECTS = 32
 
 
 class Incidents(Stateful):
@@ -23,10 +24,10 @@ class Incidents(Stateful):
     length: float = 0.0  # of the key's spans
     peak: float = 0.0
     has_interval: bool = False
-    fields: list[Any]  # those among its causes
+    told: list[tuple[Any, Any]]  # the subjects of the causes that its alerts have given
 
     def __init__(self) -> None:
-        self.fields = []
+        self.told = []
 
     def admit(self, finding: Finding) -> bool:
         """Whether a severe finding alerts."""
@@ -34,32 +35,51 @@ class Incidents(Stateful):
         spans = QUIET_SPANS if self.has_interval or finding.span else 0
         quiet = max(QUIET_SECONDS, spans * self.length)
         is_open = self.last_time is not None and abs(finding.time - self.last_time) <= quiet
-        fields = [cause.field for cause in finding.causes]
-        is_related = is_open and any(field in self.fields for field in fields)
-        is_worse = finding.severity > self.peak + MUCH_WORSE
+        if not is_open:
+            self.told, self.has_interval = [], False
+        alerts, opens = self._decide(finding)
+        if opens or not self.number:
+            self.number, self.peak, self.has_interval = self.number + 1, 0.0, False
+        is_first_interval = finding.source == Source.INTERVAL and not self.has_interval
+        if alerts or is_first_interval:
+            self.told = [*self.told, *map(_subject, finding.causes)][-MAX_SUBJECTS:]
+            self.alert_time = finding.time
+        self.has_interval |= is_first_interval
+        self.peak = max(self.peak, finding.severity)
+        self.last_time = None if math.isnan(finding.time) else finding.time
+        self.last_line = finding.line if finding.source == Source.LINE else self.last_line
+        return alerts
+
+    def _decide(self, finding: Finding) -> tuple[bool, bool]:
+        """Whether it alerts, and whether it opens an incident."""
+        known = sum(cause.share for cause in finding.causes if self._has_told(cause))
+        is_related, is_worse = known >= RELATED, finding.severity > self.peak + MUCH_WORSE
         match finding.source:
             case Source.ROW:
                 alerts = not (is_related and self.has_interval)
-                opens = alerts and finding.opens
+                return alerts, alerts and finding.opens
             case Source.SILENCE:
-                alerts, opens = True, not (is_open and self.has_interval)
-            case Source.INTERVAL if is_related and self.has_interval:
+                return True, not self.has_interval
+            case Source.INTERVAL if self.has_interval and known:
                 has_settled = finding.time - self.alert_time >= SETTLING_SPANS * self.length
-                alerts, opens = has_settled and (is_worse or fields[0] not in self.fields), False
+                return has_settled and (is_worse or not is_related), False
             case Source.INTERVAL:
                 start = finding.span[0] if finding.span and not self.has_interval else math.inf
-                alerts = opens = not (is_related or (is_open and start <= (self.last_time or 0.0)))
-                self.alert_time = finding.time
+                holds_line = bool(self.told) and start <= (self.last_time or 0.0)
+                alerts = not (known or holds_line)
             case _:
                 follows = self.last_line is not None and finding.line - self.last_line <= QUIET
                 is_repeat = is_related and not is_worse and not finding.is_novel
-                alerts = opens = not (follows or is_repeat or (is_open and self.has_interval))
-                self.last_line = finding.line
-        if opens or not self.number:
-            self.number, self.peak, self.fields, self.has_interval = self.number + 1, 0.0, [], False
-        self.has_interval = finding.source == Source.INTERVAL or (self.has_interval and is_open)
-        self.fields = list(dict.fromkeys(self.fields + fields))[-MAX_FIELDS:]
-        self.peak = max(self.peak, finding.severity)
-        self.last_time = None if math.isnan(finding.time) else finding.time
-        self.alert_time = finding.time if alerts else self.alert_time
-        return alerts
+                alerts = not (follows or is_repeat or self.has_interval)
+        return alerts, alerts
+
+    def _has_told(self, cause: Cause) -> bool:
+        field, value = _subject(cause)
+        values = [told for name, told in self.told if name == field]
+        return bool(values) and (value is None or None in values or value in values)
+
+
+def _subject(cause: Cause) -> tuple[Any, Any]:
+    """Its field, and the value if it is the rise of one."""
+    is_rise = cause.basis in ("share", "busiest") and (cause.portion or 0.0) > float(cause.usual)
+    return cause.field, cause.value if is_rise else None

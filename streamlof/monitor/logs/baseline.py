@@ -77,7 +77,9 @@ class Baseline(Stateful):
                 tally[value] = tally.get(value, 0.0) + count
             if len(tally) <= FEW_VALUES:
                 self._learn_errors(field, counts, span.count)
-            elif len(tally) > MAX_VALUES:
+            else:
+                self.errors.pop(field, None)
+            if len(tally) > MAX_VALUES:
                 drop_lesser_half(tally)
         self.trials += span.count > 0
         for name, values in span.numbers.items():

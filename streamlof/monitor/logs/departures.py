@@ -71,38 +71,29 @@ def _rate(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Dep
 def _shares(
     spans: list[Span], baseline: Baseline, demand: Demand, kinds: dict[Any, str]
 ) -> Iterator[Departure]:
+    """One visit is a burst of like lines, so a share has to last: through most of the spans, and
+    for one of many clients or pages, through all.
+    """
     total, tallied = sum(span.count for span in spans), baseline.tallied
-    tallies: dict[Any, Counter[str]] = {}
-    for span in spans:
-        for field, tally in span.tallies.items():
-            tallies.setdefault(field, Counter()).update(tally)
-    for field, tally in tallies.items() if tallied else ():
+    for field, tally in _tallies(spans).items() if tallied else ():
         usual = baseline.tallies.get(field, {})
         is_few = field in kinds and len(usual) <= FEW_VALUES
         is_crowd = not is_few and kinds.get(field) != "message"
-        basis = "busiest" if _is_sender(field) else "share"
-        for value, count in tally.items():
-            known = usual.get(value, 0.0)
-            if count < LEAST_COUNT or count * tallied <= known * total:
-                continue
-            size = _size(count / total, known / tallied)
-            if len(spans) > 1 and size > NOTICEABLE * demand.size:
-                # One visit is a burst of like lines, so a share has to last: through most spans,
-                # and for a value such as a client or a page, through all.
-                shares = [s.tallies.get(field, {}).get(value, 0) / (s.count or 1) for s in spans]
-                lasting = min(shares) if is_crowd else median_low(shares)
-                size = min(size, _size(lasting, known / tallied) / (CROWD if is_crowd else 1))
-            dispersion = baseline.dispersion(field, value) if is_few else 1.0
-            if ratio := _ratio(size, (count, total, known, tallied), demand, dispersion):
-                cause = Cause(field, value, known / tallied, 0.0, basis, count / total)
-                yield Departure(f"{field!r}{value if is_few else ''}+", ratio, cause)
-        if is_few or kinds.get(field) == "message":
-            for value, known in usual.items():
-                size = _size(known / tallied, tally[value] / total) * (known >= COMMON * tallied)
-                counts = tally[value], total, known, tallied
-                if ratio := _ratio(size, counts, demand, baseline.dispersion(field, value)):
-                    cause = Cause(field, value, known / tallied, 0.0, "share", tally[value] / total)
-                    yield Departure(f"{field!r}-", ratio, cause)
+        frequent = [value for value, count in tally.items() if count >= LEAST_COUNT]
+        common = [] if is_crowd else [v for v, known in usual.items() if known >= COMMON * tallied]
+        for sign, values in ((1, frequent), (-1, common)):
+            for value in values:
+                counts = tally[value], total, usual.get(value, 0.0), tallied
+                share, before = counts[0] / total, counts[2] / tallied
+                if (size := sign * _size(share, before)) <= NOTICEABLE * demand.size:
+                    continue
+                if len(spans) > 1:
+                    sizes = [sign * _size(_share(span, field, value), before) for span in spans]
+                    size = min(size, min(sizes) / CROWD if is_crowd else median_low(sizes))
+                ratio = _ratio(size, counts, demand, baseline.dispersion(field, value))
+                basis = "busiest" if sign > 0 and _is_sender(field) else "share"
+                signal = f"{field!r}{value if is_few and sign > 0 else ''}{'-+'[sign > 0]}"
+                yield Departure(signal, ratio, Cause(field, value, before, 0.0, basis, share))
 
 
 def _numbers(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Departure]:
@@ -121,6 +112,18 @@ def _numbers(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[
                     side = "above" if is_above else "below"
                     cause = Cause(name, cut, known / usual.size, 0.0, side, count / total)
                 yield Departure(f"{name!r}{basis}{'-+'[is_above]}", ratio, cause)
+
+
+def _tallies(spans: list[Span]) -> dict[Any, Counter[str]]:
+    tallies: dict[Any, Counter[str]] = {}
+    for span in spans:
+        for field, tally in span.tallies.items():
+            tallies.setdefault(field, Counter()).update(tally)
+    return tallies
+
+
+def _share(span: Span, field: Any, value: str) -> float:
+    return span.tallies.get(field, {}).get(value, 0) / (span.count or 1)
 
 
 def _is_sender(field: Any) -> bool:
