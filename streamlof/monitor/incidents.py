@@ -62,7 +62,10 @@ class Incidents(Stateful):
                 return True, not self.has_interval
             case Source.INTERVAL if self.has_interval and known:
                 has_settled = finding.time - self.alert_time >= SETTLING_SPANS * self.length
-                return has_settled and (is_worse or not is_related), False
+                lead = finding.causes[0]
+                # Clients come and go during any incident, so only a new field is news.
+                is_news = all(name != lead.field for name, _ in self.told) and not is_related
+                return has_settled and (is_worse or is_news), False
             case Source.INTERVAL:
                 start = finding.span[0] if finding.span and not self.has_interval else math.inf
                 holds_line = bool(self.told) and start <= (self.last_time or 0.0)

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from statistics import median_low
+from statistics import median_high
 from typing import Any, NamedTuple
 
 from streamlof.features.lines import ADDRESS
@@ -41,6 +41,9 @@ class Departure(NamedTuple):
         return self.signal.endswith("+")
 
 
+Scored = list[tuple[float, Departure]]  # each with its share of its bar
+
+
 def departures(
     spans: list[Span], baseline: Baseline, demand: Demand, kinds: dict[Any, str]
 ) -> dict[str, Departure]:
@@ -71,7 +74,7 @@ def _rate(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Dep
 def _shares(
     spans: list[Span], baseline: Baseline, demand: Demand, kinds: dict[Any, str]
 ) -> Iterator[Departure]:
-    """One visit is a burst of like lines, so a share has to last: through most of the spans, and
+    """One visit is a burst of like lines, so a share has to last: through half of the spans, and
     for one of many clients or pages, through all.
     """
     total, tallied = sum(span.count for span in spans), baseline.tallied
@@ -89,7 +92,7 @@ def _shares(
                     continue
                 if len(spans) > 1:
                     sizes = [sign * _size(_share(span, field, value), before) for span in spans]
-                    size = min(size, min(sizes) / CROWD if is_crowd else median_low(sizes))
+                    size = min(size, min(sizes) / CROWD if is_crowd else median_high(sizes))
                 ratio = _ratio(size, counts, demand, baseline.dispersion(field, value))
                 basis = "busiest" if sign > 0 and _is_sender(field) else "share"
                 signal = f"{field!r}{value if is_few and sign > 0 else ''}{'-+'[sign > 0]}"

@@ -4,7 +4,7 @@ from typing import Any
 
 from streamlof.features.spans import Example, Span
 from streamlof.monitor.causes import MAX_CAUSES, with_shares
-from streamlof.monitor.logs.departures import Departure
+from streamlof.monitor.logs.departures import Departure, Scored
 from streamlof.monitor.results import Cause
 
 MAX_EXAMPLES = 3
@@ -13,18 +13,15 @@ DOMINANT = 0.25  # the share from which a sender is named, though such bursts ar
 WEB_FIELDS = frozenset({"status", "method", "path"})
 
 
-def causes_of(
-    leading: list[tuple[float, Departure]], others: list[Departure], spans: list[Span]
-) -> list[Cause]:
-    """One for each field, from the departures of a view, each with its share of its bar.
+def causes_of(leading: Scored, others: Scored, spans: list[Span]) -> list[Cause]:
+    """One for each field, from the departures of the leading view and the severe ones of others.
 
-    A sender who stands out is named first, whichever view saw that.
+    A sender who stands out is named first.
     """
     highest = max(ratio for ratio, _ in leading)
-    weighed = [(highest, found) for found in others if _is_dominant(found)]
-    weighed += sorted(
-        (each for each in leading if each[0] >= min(SUPPORTING, highest)), key=lambda e: -e[0]
-    )
+    weighed = [(highest, found) for _, found in leading + others if _is_dominant(found)]
+    for scored, least in ((leading, min(SUPPORTING, highest)), (others, 1.0)):
+        weighed += sorted((each for each in scored if each[0] >= least), key=lambda e: -e[0])
     # When the share of one value falls, that of another rises, and that one is the story.
     rises = [each for each in weighed if each[1].cause.basis != "share" or each[1].is_rise]
     is_web = any(not WEB_FIELDS.isdisjoint(span.tallies) for span in spans)

@@ -8,12 +8,10 @@ from streamlof.features.tallies import drop_lesser_half, merge_values
 from streamlof.monitor.ceilings import DAY, Ceiling, Rule
 from streamlof.monitor.combination import severity_of_ratio
 from streamlof.monitor.logs.baseline import Baseline
-from streamlof.monitor.logs.departures import Demand, Departure, departures
+from streamlof.monitor.logs.departures import Demand, Scored, departures
 from streamlof.monitor.logs.evidence import causes_of, examples_of
 from streamlof.monitor.results import Finding, Source
 from streamlof.storage.state import Stateful
-
-Scored = list[tuple[float, Departure]]  # each with its share of its bar
 
 
 class View(NamedTuple):
@@ -167,7 +165,7 @@ class Intervals(Stateful):
             return None
         view = max(scored, key=lambda name: _highest({name: scored[name]}))
         spans = [closed["span"] for closed in self.window[-VIEWS[view].spans :]]
-        others = [found for each in reversed(scored.values()) for _, found in each]
+        others = [each for name in reversed(scored) if name != view for each in scored[name]]
         causes = causes_of(scored[view], others, spans)
         extent, examples = (spans[0].start, end), examples_of(causes, spans)
         return Finding(
