@@ -36,10 +36,14 @@ def with_progress(reader: Reader) -> Generator[Block]:
 
 
 def show_bad_rows(summary: Summary) -> None:
-    for bad in summary.bad_rows[:SHOWN_BAD_ROWS]:
-        notify(f"Skipped {bad}")
-    if summary.skipped > SHOWN_BAD_ROWS:
-        notify(f"Skipped {summary.skipped - SHOWN_BAD_ROWS:,} more; --json lists the first 1,000")
+    for words, count, lines in (
+        ("Skipped", summary.skipped, summary.bad_rows),
+        ("Took as unknown", summary.unusable, summary.unusable_values),
+    ):
+        for bad in lines[:SHOWN_BAD_ROWS]:
+            notify(f"{words} {bad}")
+        if count > SHOWN_BAD_ROWS:
+            notify(f"{words} {count - SHOWN_BAD_ROWS:,} more; --json lists the first 1,000")
 
 
 def show(console: Console, comparison: Comparison) -> None:

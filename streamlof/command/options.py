@@ -34,6 +34,12 @@ OPTIONS = [
     click.option(
         "--decimal", type=click.Choice(DECIMAL_MARKS), help="Whether 1,234 or 1.234 has decimals."
     ),
+    click.option(
+        "--timezone",
+        metavar="ZONE",
+        help="The zone of times that have none, and of daily rhythms, such as Europe/Paris.",
+    ),
+    click.option("--encoding", help="That of text which is not UTF-8 or cp1252, such as cp1251."),
     click.option("--key", metavar="FIELD", help="Keep one model for each value of this field."),
     click.option("--time", metavar="FIELD", help="The field that holds each event's time."),
     click.option("--ignore", metavar="FIELD", multiple=True, help="Leave a field out. Repeatable."),
@@ -85,6 +91,8 @@ class Options:
     date_order: str | None = None
     time_unit: str | None = None
     decimal: str | None = None
+    timezone: str | None = None
+    encoding: str | None = None
     key: str | None = None
     time: str | None = None
     ignore: Sequence[str] = ()
@@ -113,7 +121,7 @@ class Options:
 
     def for_sources(self) -> dict[str, Any]:
         """The options that bear on how the input is read."""
-        names = ("format", "time", "date_order", "time_unit", "decimal")
+        names = ("format", "time", "date_order", "time_unit", "decimal", "timezone", "encoding")
         overrides = (text.rpartition("=") for text in self.field)
         text = [name for name, _, kind in overrides if kind != "number"]
         return {name: getattr(self, name) for name in names} | {
@@ -137,6 +145,7 @@ class Options:
                 key=reader.resolve(self.key) if self.key else None,
                 time=reader.time,
                 seed=self.seed,
+                timezone=self.timezone,
                 ignore=[reader.resolve(name) for name in self.ignore],
                 fields={reader.resolve(name): kind for name, kind in map(_override, self.field)},
                 rises=[reader.resolve(name) for name in self.rises],

@@ -61,7 +61,7 @@ def replay(
     render = _renderer() if report else None
     reader = options.read(files, label)
     label = label and reader.resolve(label)
-    ranges = read_ranges(label_ranges, series=files[0]) if label_ranges else None
+    ranges = read_ranges(label_ranges, files[0], options.timezone) if label_ranges else None
     candidates = [replace(options, detector=[spec]) for spec in options.detector]
     with compile_notice(), ExitStack() as outputs:
         monitors = [candidate.monitor(reader) for candidate in candidates]

@@ -52,11 +52,17 @@ def compare(
     """
     if len({(monitor.key, monitor.time) for monitor in monitors}) != 1:
         raise ValueError("give one monitor, or several with the same key and time fields")
+    timezone = monitors[0].settings["timezone"]
     if isinstance(source, str | os.PathLike):
-        source = read(source, time=monitors[0].time, text=filter(None, [monitors[0].key, label]))
+        source = read(
+            source,
+            time=monitors[0].time,
+            text=filter(None, [monitors[0].key, label]),
+            timezone=timezone,
+        )
     if isinstance(source, Reader):
         label = label and source.resolve(label)
-    replay = Replay(monitors, choose_labels(label, anomaly_values, ranges))
+    replay = Replay(monitors, choose_labels(label, anomaly_values, ranges, timezone))
     deque(replay.steps(source if isinstance(source, Reader) else _blocks(source)), maxlen=0)
     return replay.summaries()
 
@@ -65,6 +71,7 @@ def choose_labels(
     label: str | None,
     anomaly_values: Iterable[object] | str,
     ranges: Iterable[Sequence[Any]] | None,
+    timezone: str | None = None,
 ) -> Labels:
     values = [anomaly_values] if isinstance(anomaly_values, str) else list(anomaly_values)
     if label is not None and ranges is not None:
@@ -73,7 +80,7 @@ def choose_labels(
         return FieldLabels(label, values)
     if values:
         raise InputError("an anomaly value needs the label field that holds it")
-    return Labels() if ranges is None else RangeLabels(ranges)
+    return Labels() if ranges is None else RangeLabels(ranges, timezone)
 
 
 def _blocks(events: Any) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import orjson
 
 from streamlof.evaluation.labels import NORMAL, Labels
 from streamlof.events.times import parse_time
+from streamlof.events.zones import as_zone
 from streamlof.monitor import Alert, Results
 from streamlof.sources import InputError, read
 from streamlof.sources.fields import fold
@@ -24,8 +26,12 @@ class Range(NamedTuple):
     key: str | None = None
 
     @classmethod
-    def parse(cls, start: object, end: object, key: object = None) -> "Range":
-        parsed = cls(parse_time(start), parse_time(end), None if key is None else str(key))
+    def parse(
+        cls, start: object, end: object, key: object = None, *, zone: tzinfo | None = None
+    ) -> "Range":
+        parsed = cls(
+            parse_time(start, zone), parse_time(end, zone), None if key is None else str(key)
+        )
         if parsed.end < parsed.start:
             raise ValueError(f"the range from {start} ends before it starts")
         return parsed
@@ -34,9 +40,9 @@ class Range(NamedTuple):
 class RangeLabels(Labels):
     """Each range is an incident. Overlapping ranges of one key, or of all keys, count as one."""
 
-    def __init__(self, ranges: Iterable[Sequence[Any]]) -> None:
-        by_key = defaultdict(list)
-        for start, end, key in (Range.parse(*parts) for parts in ranges):
+    def __init__(self, ranges: Iterable[Sequence[Any]], timezone: str | None = None) -> None:
+        by_key, zone = defaultdict(list), as_zone(timezone) if timezone else None
+        for start, end, key in (Range.parse(*parts, zone=zone) for parts in ranges):
             by_key[key].append((start, end))
         self._spans: dict[str | None, _Spans] = {}
         numbered = 0
@@ -91,36 +97,39 @@ class _Spans:
         return np.where(inside, self.after + begun, NORMAL)
 
 
-def read_ranges(path: str | os.PathLike[str], series: str = "") -> list[Range]:
+def read_ranges(
+    path: str | os.PathLike[str], series: str = "", timezone: str | None = None
+) -> list[Range]:
     """Read a table with the fields `start`, `end` and perhaps `key`, or a `.json` file.
 
     That holds a list of `[start, end]`, or such a list for each of several file names, as the
     Numenta Anomaly Benchmark's does. The path `series` then picks one.
     """
+    zone = as_zone(timezone) if timezone else None
     try:
         if Path(path).suffix.lower() == ".json":
-            return _from_json(orjson.loads(Path(path).read_bytes()), series)
-        return _from_table(path)
+            return _from_json(orjson.loads(Path(path).read_bytes()), series, zone)
+        return _from_table(path, zone)
     except InputError as error:
         raise InputError(f"label ranges: {error}") from error
     except ValueError as error:
         raise InputError(f"label ranges: {os.fspath(path)}: {error}") from error
 
 
-def _from_table(path: str | os.PathLike[str]) -> list[Range]:
+def _from_table(path: str | os.PathLike[str], zone: tzinfo | None) -> list[Range]:
     ranges = []
     for block in read(path, text=Range._fields):
         if block.bad:
             raise InputError(str(block.bad[0]))
         for line, record in zip(block.lines, block.events, strict=True):
             try:
-                ranges.append(_from_record(record))
+                ranges.append(_from_record(record, zone))
             except ValueError as error:
                 raise ValueError(f"line {line}: {error}") from error
     return ranges
 
 
-def _from_json(content: Any, series: str) -> list[Range]:
+def _from_json(content: Any, series: str, zone: tzinfo | None) -> list[Range]:
     if isinstance(content, dict):
         names = [name for name in content if Path(name).name == Path(series).name]
         names = [name for name in names if Path(series).resolve().match(name)] or names
@@ -129,13 +138,13 @@ def _from_json(content: Any, series: str) -> list[Range]:
         content = content[names[0]]
     if not isinstance(content, list):
         raise ValueError("it is not a list of ranges")
-    return list(map(_from_record, content))
+    return [_from_record(record, zone) for record in content]
 
 
-def _from_record(record: Any) -> Range:
+def _from_record(record: Any, zone: tzinfo | None) -> Range:
     if isinstance(record, list):
         record = dict(zip(Range._fields, record, strict=False))
     fields = {fold(name): record[name] for name in record} if isinstance(record, dict) else {}
     if not {"start", "end"} <= fields.keys() <= {*Range._fields, "note"}:
         raise ValueError("a range has the fields start and end, and may have key and note")
-    return Range.parse(fields["start"], fields["end"], fields.get("key"))
+    return Range.parse(fields["start"], fields["end"], fields.get("key"), zone=zone)

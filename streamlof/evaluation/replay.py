@@ -44,6 +44,8 @@ class Replay:
         self.runs = [_Run(monitor) for monitor in monitors]
         self.events = self.skipped = 0
         self.bad_rows: list[BadLine] = []
+        self.unusable = 0
+        self.unusable_values: list[BadLine] = []
         self.seconds = 0.0
 
     def steps(self, blocks: Iterable[Block]) -> Iterator[Step]:
@@ -55,6 +57,10 @@ class Replay:
                 yield step
             self.skipped += len(block.bad)
             self.bad_rows += block.bad[: KEPT_BAD_ROWS - len(self.bad_rows)]
+            self.unusable += len(block.unusable)
+            self.unusable_values += sorted(block.unusable)[
+                : KEPT_BAD_ROWS - len(self.unusable_values)
+            ]
             if self.skipped > max(self.events, HOPELESS_BAD_ROWS):
                 break
         self.seconds = perf_counter() - start - sum(run.stopwatch.compiling for run in self.runs)
@@ -83,6 +89,7 @@ class Replay:
                 at = min(disputed)
                 bad = BadLine(block.path, block.lines[at], (other | rejected[0])[at])
                 raise InputError(f"the detectors cannot be compared, since only some refuse {bad}")
+        block.note_unusable(results[0].unusable)
         block.skip(rejected[0])
         if not block.events:
             return None
@@ -120,6 +127,7 @@ class _Run:
         return Summary(
             events=replay.events,
             skipped=replay.skipped,
+            unusable=replay.unusable,
             alerts=counts.alerts - self.before.alerts,
             incidents=counts.incidents - self.before.incidents,
             warm_up_events=self.warm_up_events,
@@ -136,6 +144,7 @@ class _Run:
             quality=self.tally.quality(curve),
             top_incidents=self.incidents.top(),
             bad_rows=replay.bad_rows,
+            unusable_values=replay.unusable_values,
             curve=curve,
             timeline=self.timeline,
         )

@@ -18,6 +18,7 @@ class Summary:
 
     events: int
     skipped: int
+    unusable: int
     alerts: int
     incidents: int
     warm_up_events: int
@@ -34,6 +35,7 @@ class Summary:
     quality: Quality
     top_incidents: list[Incident] = field(repr=False)
     bad_rows: list[BadLine] = field(repr=False)
+    unusable_values: list[BadLine] = field(repr=False)
     curve: Curve | None = field(repr=False)
     timeline: Timeline = field(repr=False)
 
@@ -44,7 +46,8 @@ class Summary:
             vars(incident) | {"alert": json.loads(incident.alert.to_json())}
             for incident in self.top_incidents
         ]
-        figures["bad_rows"] = [bad._asdict() for bad in self.bad_rows]
+        for name in ("bad_rows", "unusable_values"):
+            figures[name] = [bad._asdict() for bad in figures[name]]
         del figures["quality"], figures["curve"], figures["timeline"]
         return figures
 

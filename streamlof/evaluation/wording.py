@@ -107,6 +107,8 @@ def moment(seconds: float | None) -> str:
 
 def _events(summary: Summary) -> str:
     parts = [f"{summary.events:,} scored", f"{summary.skipped:,} skipped"]
+    if summary.unusable:
+        parts.append(counted(summary.unusable, "unusable value"))
     if summary.keys > 1:
         parts.append(counted(summary.keys, "key"))
     if summary.evicted_keys:

@@ -1,5 +1,7 @@
 """pyarrow's columns as ours."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 from pyarrow import types
@@ -8,6 +10,8 @@ from streamlof.events.block import InputError
 from streamlof.events.limits import MAX_DEPTH, TOO_DEEP
 from streamlof.events.table import Column
 from streamlof.events.values import as_text
+
+UNREADABLE = (OverflowError, ValueError)  # such as text that is not UTF-8
 
 
 def to_column(array: pa.Array | pa.ChunkedArray) -> Column:
@@ -40,7 +44,8 @@ def field_column(array: pa.ChunkedArray, verbatim: bool) -> Column:
     if types.is_dictionary(kind):
         return field_column(array.cast(kind.value_type), verbatim)
     if types.is_timestamp(kind):
-        return array.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()  # in UTC
+        texts = array.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
+        return [text and f"{text}Z" for text in texts] if kind.tz else texts
     if types.is_duration(kind):
         return [None if span is None else span.total_seconds() for span in array.to_pylist()]
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
@@ -50,3 +55,17 @@ def field_column(array: pa.ChunkedArray, verbatim: bool) -> Column:
     if types.is_nested(kind):
         return array.to_pylist(maps_as_pydicts="lossy")
     return [None if value is None else as_text(value) for value in array.to_pylist()]
+
+
+def unreadable_rows(
+    rows: pa.Table, read: Callable[[pa.Table], object], start: int = 0
+) -> dict[int, str]:
+    """The positions at which `read` fails, found by halving, each with its cause."""
+    try:
+        read(rows)
+    except UNREADABLE as error:
+        if not (half := len(rows) // 2):
+            return {start: f"a value cannot be read: {error}"}
+        first = unreadable_rows(rows[:half], read, start)
+        return first | unreadable_rows(rows[half:], read, start + half)
+    return {}

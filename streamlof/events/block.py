@@ -1,6 +1,6 @@
 """The block in which a source hands on events, and how it refuses input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 class BadLine(NamedTuple):
-    """A line that was skipped."""
+    """A line that was skipped, or that has a value which could not be used."""
 
     path: str
     line: int
@@ -30,6 +30,11 @@ class Block:
     events: list[Event] | Table = field(default_factory=list)
     lines: Sequence[int] = ()
     bad: list[BadLine] = field(default_factory=list)
+    unusable: list[BadLine] = field(default_factory=list)
+
+    def note_unusable(self, causes: Iterable[tuple[int, str]]) -> None:
+        """The events at these positions each have a value that is taken as unknown."""
+        self.unusable += [BadLine(self.path, self.lines[at], cause) for at, cause in causes]
 
     def skip(self, causes: dict[int, str]) -> None:
         """Turn the events at these positions into bad lines."""

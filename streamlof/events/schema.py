@@ -14,7 +14,7 @@ KINDS = (*FEATURE_KINDS, "identifier", "ignored")
 
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "pid", "tid", "seq", "lineno"}
 _TIME_WORDS = {"ts", "timestamp", "datetime", "date", "time", "at"}
-_CODE_WORDS = {"status", "code", "port"}
+_CODE_WORDS = {"status", "code", "port", "p"}  # Zeek's ports are orig_p and resp_p
 _MESSAGE_WORDS = {"message", "msg"}
 _LABEL_NAMES = {"label", "anomaly", "is_anomaly"}
 _EARLIEST_EPOCH = 9e8  # 1998: a smaller number in a field such as "response_time" is a duration
@@ -61,16 +61,27 @@ def guess_kind(name: str, value: object) -> str:
     word, number = last_word(name), as_number(value)
     if name.lower() in _LABEL_NAMES:
         return "label"
-    if word in _IDENTIFIER_WORDS:
+    if word in _IDENTIFIER_WORDS and (number is None or number.is_integer()):
         return "identifier"
     if isinstance(value, datetime.date | datetime.time) or (
         isinstance(value, str) and is_time(value)
     ):
         return "time"
-    if word in _TIME_WORDS and (number is None or number >= _EARLIEST_EPOCH):
+    if word in _TIME_WORDS and _could_be_time(name, value, number):
         return "time"
     if number is not None:
         return "category" if word in _CODE_WORDS and number.is_integer() else "number"
     if word == "agent":  # a browser's name has many words, and is no message
         return "category"
     return "message" if word in _MESSAGE_WORDS or str(value).count(" ") >= 3 else "category"
+
+
+def is_clock(name: str, value: object) -> bool:
+    """Whether a value such as 08:30:00 is a time of day, and no duration."""
+    return name.strip().lower() in _TIME_WORDS and str(value).count(":") == 2
+
+
+def _could_be_time(name: str, value: object, number: float | None) -> bool:
+    if number is None:
+        return any(map(str.isdigit, str(value)))
+    return number >= _EARLIEST_EPOCH or is_clock(name, value)

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 
+from streamlof.events.units import seconds_in, without_unit
+
 MISSING = frozenset(
     spelling
     for word in ("", "-", "--", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "Null", "None", r"\N")
@@ -15,7 +17,7 @@ MISSING = frozenset(
 )
 TRUTHS = {"true": 1.0, "false": 0.0}
 PADDING = " \t\n\0\xa0\u202f\u3000"
-UNIT_SIGNS = " $€£¥%"
+LONGEST_NUMBER = 64  # characters, with a unit or thousands
 NUMBER = {
     mark: re.compile(
         rf"(?:(?:[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -23,6 +25,7 @@ NUMBER = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
+DIGIT = re.compile(r"\d")
 NEGATIVE = re.compile(r"[-\u2212](.+)|\((.+)\)|(.+)-")
 
 
@@ -34,6 +37,8 @@ def clean_text(text: str) -> str:
 def parse_number(text: str, decimal: str) -> float | None:
     """The number that text spells with this decimal mark, or None if it spells none.
 
+    It may have a currency or a unit. A duration counts in seconds.
+
     >>> parse_number("1.234,5", ","), parse_number("($1,234.50)", "."), parse_number("1,5", ".")
     (1234.5, -1234.5, None)
     """
@@ -42,13 +47,18 @@ def parse_number(text: str, decimal: str) -> float | None:
             return float(text)
         except ValueError:
             pass
-    digits = unicodedata.normalize("NFKC", text).strip(PADDING + UNIT_SIGNS).removeprefix("+")
-    sign = 1
+    if len(text) > LONGEST_NUMBER or not DIGIT.search(text):
+        return None
+    if (seconds := seconds_in(text)) is not None:
+        return seconds
+    digits, scale = without_unit(text.strip(PADDING))
+    digits = digits.removeprefix("+")
     if negative := NEGATIVE.fullmatch(digits):
-        sign, digits = -1, "".join(negative.groups("")).strip(UNIT_SIGNS)
+        scale, digits = -scale, "".join(negative.groups("")).strip()
     if not NUMBER[decimal].fullmatch(digits):
         return None
-    return sign * float(re.sub(rf"[^\deE{decimal}+-]", "", digits).replace(",", "."))
+    plain = re.sub(rf"[^\deE{decimal}+-]", "", digits).replace(",", ".")
+    return float(plain) * scale if abs(scale) >= 1 else float(plain) / round(1 / scale)
 
 
 def evident_mark(text: str) -> str | None:

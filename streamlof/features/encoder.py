@@ -2,13 +2,14 @@
 
 import math
 import reprlib
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamlof.events.limits import MAX_FIELDS, MAX_MAGNITUDE, BadEvent
 from streamlof.events.records import Event
-from streamlof.events.schema import FEATURE_KINDS, Schema
+from streamlof.events.schema import FEATURE_KINDS, Schema, last_word
 from streamlof.events.values import as_number, as_text, is_missing
-from streamlof.features.lines import Line
+from streamlof.features.kinds import MANY_TEXTS, Guess
+from streamlof.features.lines import MAX_CHARACTERS, Line
 from streamlof.features.maps import Maps
 from streamlof.features.parameters import masked, split
 from streamlof.features.rarity import Rarity
@@ -17,15 +18,25 @@ from streamlof.storage.state import Stateful, require
 
 _PLAIN_NUMBERS = frozenset({float, int, bool})
 _STAYING = 256  # of the first fields of a map, which may prove to be no data
-_TRIAL_EVENTS = 3  # after this many, text in a field of numbers is a bad value
-_NUMBERS_PER_TEXT = 8  # a category that holds this many numbers for each text is a number field
+
+
+class Oddity(NamedTuple):
+    """A value that a field of numbers cannot use, or a text among its codes."""
+
+    field: Any
+    value: Any
+    is_unusable: bool
+
+    def __str__(self) -> str:
+        fault = "is not a number" if as_number(self.value) is None else "is out of range"
+        return f"{self.field!r:.60}: {reprlib.repr(self.value)} {fault}"
 
 
 class Encoder(Stateful):
     """Numbers stay as they are, categories and messages become their rarity, and missing is NaN.
 
-    Columns are appended, until `expire` makes a new list of them. A field whose first value was
-    misleading changes its kind and gets a new column.
+    Columns are appended, until `expire` makes a new list of them. A field whose values change
+    between numbers and text has a column for each.
     """
 
     kinds: dict[Any, str]
@@ -33,15 +44,15 @@ class Encoder(Stateful):
     numbers: dict[Any, int]  # the column of each number field
     rarities: dict[Any, tuple[int, Rarity]]
     commonest: dict[Any, str]  # replaced on a change, so a reference is a snapshot
-    trial_ends: dict[Any, int]
-    doubts: dict[Any, int]  # for a guessed category, the numbers needed to undo it
+    guesses: dict[Any, Guess]  # of the fields whose kind may yet change
+    trial_end: int = 0  # the latest of theirs
     templates: dict[Any, Templates]  # of each message field
     maps: Maps
     count: int = 0
 
     def __init__(self) -> None:
         self.kinds, self.columns, self.numbers, self.rarities = {}, [], {}, {}
-        self.commonest, self.trial_ends, self.doubts, self.templates = {}, {}, {}, {}
+        self.commonest, self.guesses, self.templates = {}, {}, {}
         self.maps = Maps()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -54,51 +65,59 @@ class Encoder(Stateful):
         require(messages <= self.templates.keys(), "a message field has no templates")
 
     def encode(
-        self, event: Event, schema: Schema, learn: bool = True, line: Line | None = None
+        self,
+        event: Event,
+        schema: Schema,
+        learn: bool = True,
+        line: Line | None = None,
+        oddities: list[Oddity] | None = None,
     ) -> list[float]:
         """An event's row, or BadEvent before any change. Only learning it adds columns.
 
-        `line` is filled with its texts, and with the parameters of its messages.
+        `line` is filled with its texts, and with the parameters of its messages. `oddities`
+        gets the values that are unknown though they were there.
         """
         row = [math.nan] * len(self.columns)
         numbers, rarities = self.numbers, self.rarities
         familiar: list[tuple[Any, str]] = []  # categories that are known to be valid as they are
         others: list[tuple[Any, Any]] = []
+        is_trial = learn and self.count < self.trial_end
         for name, value in event.items():
             column = numbers.get(name)
-            if column is None:
+            if is_trial and (guess := self.guesses.get(name)) and self.count < guess.trial_end:
+                others.append((name, value))
+            elif column is None:
                 kind = self.kinds.get(name, "number")
                 if kind == "category" and type(value) is str and value in rarities[name][1].counts:
-                    (others if name in self.doubts else familiar).append((name, value))
+                    (others if name in self.guesses else familiar).append((name, value))
                 elif kind in FEATURE_KINDS:
                     others.append((name, value))
             elif type(value) in _PLAIN_NUMBERS and -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE:
                 row[column] = value
             else:
                 others.append((name, value))
-        if others:
-            checked = self._check(others, schema)
-            if learn and (new := [name for name, *_ in checked if name not in self.kinds]):
-                self._note_growth([name for name in new if name not in schema.fixed], event)
-            for name, value, kind in checked:
-                if kind != self.kinds.get(name):
-                    if not learn:
-                        continue
-                    self._declare(name, kind, guessed=schema.fixed_kind(name) is None)
-                    row += [math.nan] * (len(self.columns) - len(row))
-                self._fill(row, name, value, learn, line)
+        for name, value in self._present(others, event, schema, learn) if others else ():
+            if learn:
+                self._review(name, value, schema)
+                row += [math.nan] * (len(self.columns) - len(row))
+            if name in numbers:
+                row[numbers[name]] = self._number(name, value, learn, line, oddities)
+            elif name in rarities:
+                self._fill_text(row, name, as_text(value), learn, line)
         for name, text in familiar:
             self._observe(row, name, text, learn)
             if line:
                 line.add_category(name, text)
         self.count += learn
+        if is_trial:
+            self._end_trials()
         return row
 
     def expire(self, names: list[Any]) -> list[int]:
         """Forget these fields. Returns the former place of each column that is left."""
-        lasting: list[dict[Any, Any]] = [self.kinds, self.trial_ends, self.templates]
+        tables: list[dict[Any, Any]] = [self.kinds, self.guesses, self.templates]
         for name in names:
-            for by_field in (*lasting, *self._of_kind()):
+            for by_field in (*tables, self.numbers, self.rarities):
                 by_field.pop(name, None)
         self.commonest = {name: v for name, v in self.commonest.items() if name in self.kinds}
         kept = sorted([*self.numbers.values(), *(column for column, _ in self.rarities.values())])
@@ -108,74 +127,91 @@ class Encoder(Stateful):
         self.rarities = {name: (places[at], rarity) for name, (at, rarity) in self.rarities.items()}
         return kept
 
-    def _of_kind(self) -> tuple[dict[Any, Any], ...]:
-        """What is known about fields for as long as they keep their kind."""
-        return self.numbers, self.rarities, self.doubts
-
     def _note_growth(self, new: list[Any], event: Event) -> None:
         """A map's fields stay if they are still there after so many others have come."""
         if (prefix := self.maps.note(new, self.count)) is not None:
             first = [name for name in self.kinds if str(name).startswith(prefix)][:_STAYING]
             self.maps.add(prefix, [name for name in first if name in event])
 
-    def _check(self, fields: list[tuple[Any, Any]], schema: Schema) -> list[tuple[Any, Any, str]]:
-        """The fields that have a value, each with the kind that it is to have. Changes nothing."""
-        checked = [
-            (name, value, self._kind(name, value, schema))
+    def _present(
+        self, fields: list[tuple[Any, Any]], event: Event, schema: Schema, learn: bool
+    ) -> list[tuple[Any, Any]]:
+        """The fields that have a value, or BadEvent before any change."""
+        present = [
+            (name, value)
             for name, value in fields
             if not is_missing(value, verbatim=schema.fixed_kind(name) not in (None, "number"))
         ]
-        if new := [field for field in checked if field[0] not in self.kinds]:
+        if learn and (new := [name for name, _ in present if name not in self.kinds]):
             if len(self.kinds) + len(new) > MAX_FIELDS:
                 raise BadEvent(f"the events have more than {MAX_FIELDS:,} different fields")
-            checked.sort(key=lambda field: str(field[0]))  # so that key order never matters
-        return checked
+            self._note_growth([name for name in new if name not in schema.fixed], event)
+        present.sort(key=lambda field: str(field[0]))  # so that key order never matters
+        return present
 
-    def _kind(self, name: Any, value: Any, schema: Schema) -> str:
+    def _review(self, name: Any, value: Any, schema: Schema) -> None:
+        """Give a field the kind that it has with this value."""
         kind = self.kinds.get(name) or schema.kind(name, value)
-        if kind != "number" and self.doubts.get(name) != 1:
-            return kind
-        number = as_number(value)
-        if number is None:
-            if kind != "number" or self.count < self.trial_ends.get(name, 0):
-                return "category"
-            raise BadEvent(f"field {name!r} holds numbers, not {reprlib.repr(value)}")
-        if not abs(number) <= MAX_MAGNITUDE:
-            raise BadEvent(f"field {name!r} is {number}, beyond the limit of {MAX_MAGNITUDE}")
-        return "number"
+        if (
+            name not in self.kinds
+            and not schema.fixed_kind(name)
+            and _is_doubtful(name, kind, value)
+        ):
+            self.guesses[name] = Guess(self.count)
+            self.trial_end = self.guesses[name].trial_end
+        if guess := self.guesses.get(name):
+            kind = guess.kind_after(kind, value, self.count)
+            if name in self.rarities and len(self.rarities[name][1].counts) > MANY_TEXTS:
+                del self.guesses[name]
+        if kind != self.kinds.get(name):
+            self._declare(name, kind)
 
-    def _declare(self, name: Any, kind: str, guessed: bool) -> None:
-        is_new = name not in self.kinds
-        self.kinds[name] = kind
-        for by_field in self._of_kind():
-            by_field.pop(name, None)
+    def _end_trials(self) -> None:
+        for guess in self.guesses.values():
+            if guess.trial_end == self.count:
+                guess.end_trial()
+
+    def _declare(self, name: Any, kind: str) -> None:
+        was_known, self.kinds[name] = name in self.kinds, kind
+        self.numbers.pop(name, None)
+        self.rarities.pop(name, None)
         if kind not in FEATURE_KINDS:
             return
-        column = len(self.columns)
-        self.columns.append((name, kind))
-        if kind != "number":
-            self.rarities[name] = column, Rarity()
-            if kind == "message":
-                self.templates[name] = Templates()
-            elif guessed:
-                self.doubts[name] = 0
+        if was_known and (name, kind) in self.columns:
+            column = self.columns.index((name, kind))
         else:
+            column = len(self.columns)
+            self.columns.append((name, kind))
+        if kind == "number":
             self.numbers[name] = column
-            if guessed and is_new:
-                self.trial_ends[name] = self.count + _TRIAL_EVENTS
+        else:
+            self.rarities[name] = column, Rarity()
+        if kind == "message":
+            self.templates[name] = Templates()
 
-    def _fill(self, row: list[Any], name: Any, value: Any, learn: bool, line: Line | None) -> None:
-        if name in self.numbers:
-            row[self.numbers[name]] = as_number(value)
-        elif name in self.rarities:
-            text = as_text(value)
-            if self.kinds[name] == "message":
-                text = self._template(name, text, learn, line)
-            elif line:
-                line.add_category(name, text)
-            self._observe(row, name, text, learn)
-            if learn and name in self.doubts:
-                self._weigh_doubt(name, value)
+    def _number(
+        self, name: Any, value: Any, learn: bool, line: Line | None, oddities: list[Oddity] | None
+    ) -> float:
+        number = as_number(value)
+        if number is not None and abs(number) <= MAX_MAGNITUDE:
+            return number
+        guess = self.guesses.get(name)
+        is_code = number is None and guess is not None and guess.words is not None
+        if is_code and line:
+            line.add_category(name, as_text(value))
+        is_news = is_code and guess and guess.is_new_word(as_text(value)[:MAX_CHARACTERS], learn)
+        if oddities is not None and (is_news or not is_code):
+            oddities.append(Oddity(name, value, is_unusable=not is_code))
+        return math.nan
+
+    def _fill_text(
+        self, row: list[Any], name: Any, text: str, learn: bool, line: Line | None
+    ) -> None:
+        if self.kinds[name] == "message":
+            text = self._template(name, text, learn, line)
+        elif line:
+            line.add_category(name, text)
+        self._observe(row, name, text, learn)
 
     def _observe(self, row: list[Any], name: Any, text: str, learn: bool) -> None:
         column, rarity = self.rarities[name]
@@ -192,11 +228,9 @@ class Encoder(Stateful):
             line.add_message(name, parts, match)
         return shown(match.template)
 
-    def _weigh_doubt(self, name: Any, value: Any) -> None:
-        """Give up on a guessed category if it began with a stray text, such as "n/a"."""
-        needed = self.doubts[name]
-        needed += _NUMBERS_PER_TEXT if as_number(value) is None else -1
-        if 0 < needed <= 3 * _NUMBERS_PER_TEXT:
-            self.doubts[name] = needed
-        else:
-            del self.doubts[name]
+
+def _is_doubtful(name: Any, kind: str, value: Any) -> bool:
+    """A status stays a category, and `created_at` a time. `cpu_time` may prove to be a number."""
+    if kind == "time":
+        return last_word(str(name)) == "time" and not isinstance(value, str)
+    return kind == "number" or (kind == "category" and as_number(value) is None)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from streamlof.events.schema import guess_kind, last_word
@@ -17,12 +18,13 @@ _STATUS = re.compile(r"[1-5]\d\d")
 class Line:
     """The parameters of its messages are fields too."""
 
-    __slots__ = ("new_messages", "numbers", "replacements", "texts")
+    __slots__ = ("new_messages", "new_words", "numbers", "replacements", "texts")
 
     def __init__(self) -> None:
         self.texts: dict[Any, str] = {}
         self.numbers: dict[Any, float] = {}
         self.new_messages: tuple[Any, ...] = ()  # the fields that hold a new kind
+        self.new_words: Sequence[tuple[Any, float]] = ()  # in fields of codes, and their usual code
         self.replacements: tuple[tuple[Any, Match], ...] = ()  # templates that became one
 
     def add_category(self, field: Any, text: str) -> None:

@@ -47,6 +47,7 @@ class Batch:
     times: Any = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     rejected: list[tuple[int, str]] = field(default_factory=list)
+    unusable: list[tuple[int, str]] = field(default_factory=list)
     # By place: severities as lines of a log, and for those that the series does not judge, the
     # number of the key's lines before them.
     severities: dict[int, float] = field(default_factory=dict)

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamlof.detectors.series.series import WARM_UP
 from streamlof.events.limits import BadEvent
 from streamlof.events.records import Event, flatten
 from streamlof.events.table import Table, as_list
 from streamlof.events.times import parse_time, parse_times
+from streamlof.features.encoder import Oddity
 from streamlof.features.lines import Line
 from streamlof.features.spans import OFF
 from streamlof.monitor.batches import Batch, Noted, Run
@@ -38,6 +40,8 @@ class Intake:
         self.key, self.time, self.recipe, self.keys = key, time, recipe, keys
         self.has_clock = recipe.timed and recipe.interval != OFF
         self.threshold, self.learn = math.inf, True
+        self.last_time = math.nan
+        self.unusable = 0  # values
 
     @functools.cached_property
     def stranger(self) -> Model:
@@ -63,12 +67,22 @@ class Intake:
         fields, learn = flatten(event), self.learn
         key = None if self.key is None else as_key(fields.get(self.key), self.key)
         try:
-            time = math.nan if self.time is None else parse_time(fields.get(self.time))
+            time = (
+                math.nan
+                if self.time is None
+                else parse_time(fields.get(self.time), self.recipe.zone, self.last_time)
+            )
         except ValueError as error:
             raise BadEvent(f"field {self.time!r}: {error}") from None
         known = self.keys.models.get(key)
         model = known or (Model(self.recipe) if learn else self.stranger)
-        fields, row, line = model.encode(fields, time, self.recipe, learn)
+        oddities: list[Oddity] = []
+        fields, row, line = model.encode(fields, time, self.recipe, learn, oddities)
+        self.last_time = time
+        if oddities:
+            unusable = [(position, str(odd)) for odd in oddities if odd.is_unusable]
+            batch.unusable += unusable
+            self.unusable += len(unusable)
         if learn:
             self.keys.touch(key, model)
         run, place = latest.get(model), len(batch.index)
@@ -107,13 +121,20 @@ class Intake:
         try:
             keys, places = self._key_column(table)
             models = {key: self.keys.models[key] for key in places}
-            if any(model.log.is_undecided for model in models.values()):
+            if any(
+                model.log.is_undecided or (model.warming_up and model.encoder.templates)
+                for model in models.values()
+            ):
                 return None
             runs = [
                 Run(model, model.stages, places[key], matrix(table, model, places[key]))
                 for key, model in models.items()
             ]
-            times = parse_times(table.columns[self.time]) if self.time else None
+            times = (
+                parse_times(table.columns[self.time], self.recipe.zone, self.last_time)
+                if self.time
+                else None
+            )
         except (KeyError, TypeError, ValueError):
             return None
         if self.learn:
@@ -123,6 +144,7 @@ class Intake:
                 model.encoder.count += len(places[key])
                 self.keys.touch(key, model)
         times = np.full(len(table), np.nan) if times is None else times
+        self.last_time = float(times[-1])
         batch = Batch(np.arange(len(table)), keys, times, runs)
         if self.has_clock or any(model.encoder.templates for model in models.values()):
             self._follow_columns(batch, models, events)
@@ -195,7 +217,7 @@ class Intake:
         place: int,
     ) -> None:
         """Judge a line by itself. Without a clock, the `trusted` time counts lines."""
-        fields = entry.events[entry.position] if entry.line.texts else {}
+        fields = entry.events[entry.position] if entry.line.texts or entry.line.new_words else {}
         commonest, context = model.encoder.commonest, self._context(model)
         severity, finding = model.log.read(entry.line, trusted, fields, commonest, context)
         if severity > batch.severities.get(place, 0.0):
@@ -226,4 +248,6 @@ class Intake:
         ]
 
     def _context(self, model: Model) -> Context:
-        return Context(model.encoder.kinds, self.recipe.directions, self.threshold, self.learn)
+        encoder, learn = model.encoder, self.learn
+        is_warm = encoder.count - learn >= WARM_UP  # before the event at hand
+        return Context(encoder.kinds, self.recipe.directions, self.threshold, learn, is_warm)

@@ -10,7 +10,7 @@ from streamlof.detectors.series.series import WARM_UP
 from streamlof.events.records import Event
 from streamlof.events.schema import FEATURE_KINDS
 from streamlof.features.census import Census
-from streamlof.features.encoder import Encoder
+from streamlof.features.encoder import Encoder, Oddity
 from streamlof.features.lines import Line
 from streamlof.features.spans import OFF
 from streamlof.monitor.footprint import footprint
@@ -52,14 +52,17 @@ class Model(Stateful):
         return footprint(*sizes, capacity_for(events), self.stages.timed, is_log)
 
     def encode(
-        self, fields: Event, time: float, recipe: Recipe, learn: bool
+        self, fields: Event, time: float, recipe: Recipe, learn: bool, oddities: list[Oddity]
     ) -> tuple[Event, list[float], Line | None]:
         """The fields with their maps folded, their row, and their line if the log needs one."""
         encoder, census = self.encoder, self.census
         maps = len(encoder.maps.kept)
         fields = encoder.maps.fold(fields) if maps else fields
         line = Line() if self.log.reads_texts or encoder.templates else None
-        row = encoder.encode(fields, recipe.schema, learn, line)
+        row = encoder.encode(fields, recipe.schema, learn, line, oddities)
+        if oddities and (words := [odd for odd in oddities if not odd.is_unusable]):
+            line = line or Line()
+            line.new_words = [(odd.field, encoder.guesses[odd.field].usual) for odd in words]
         if line:
             self.add_numbers(line, row)
         if learn and len(encoder.maps.kept) > maps:

@@ -13,6 +13,7 @@ from streamlof.events.records import Event
 from streamlof.events.schema import Schema
 from streamlof.events.table import chunks
 from streamlof.events.times import parse_time
+from streamlof.events.zones import as_zone
 from streamlof.features.spans import AUTO, as_interval
 from streamlof.monitor.batches import Batch, score_runs
 from streamlof.monitor.clock import Clock
@@ -35,6 +36,8 @@ class MonitorState(TypedDict):
     alerts: int
     incidents: int
     evicted: int
+    unusable: int
+    last_time: float
 
 
 @storable
@@ -58,6 +61,8 @@ class Monitor(Stateful):
         Overrides what is made of a field: number, category, message, identifier or ignored.
     rises, falls
         Number fields for which only that direction is worth an alert.
+    timezone
+        The zone of times that have none, such as "Europe/Paris", and of daily rhythms.
     interval
         The span over which a log's events are summed up, such as "30s", 30 or a timedelta. With
         "auto" it suits each key's rate. With "off" there are no intervals, and silence is not seen.
@@ -88,6 +93,7 @@ class Monitor(Stateful):
         fields: Mapping[str, str] | None = None,
         rises: Iterable[str] = (),
         falls: Iterable[str] = (),
+        timezone: Any = None,
         interval: Any = AUTO,
         threshold: float = PAGING_SEVERITY,
         max_keys: int = 100_000,
@@ -95,6 +101,7 @@ class Monitor(Stateful):
     ) -> None:
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
+        zone = None if timezone is None else as_zone(timezone)
         self._parameters: dict[str, Any] = {
             "detector": detector,
             "key": key,
@@ -104,6 +111,7 @@ class Monitor(Stateful):
             "fields": dict(fields or {}),
             "rises": (rises := _names(rises)),
             "falls": (falls := _names(falls)),
+            "timezone": zone and zone.key,
             "interval": (interval := as_interval(interval)),
             "threshold": _checked_threshold(threshold),
             "max_keys": whole("max_keys", max_keys, 1, 2**63),
@@ -116,6 +124,7 @@ class Monitor(Stateful):
             timed=time is not None,
             seed=seed or 0,
             interval=interval,
+            zone=zone,
         )
         if time is None and not isinstance(interval, str):
             raise ValueError("an interval needs the monitor's time field")
@@ -132,10 +141,12 @@ class Monitor(Stateful):
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             counts = {"events": self._events, "alerts": self._alerts, "incidents": self._incidents}
+            intake = {"unusable": self._intake.unusable, "last_time": self._intake.last_time}
             parts = {"parameters": self._parameters, "models": self._keys.models}
             return (
                 plain(parts | {"clock": self._keys.clock})
                 | counts
+                | intake
                 | {"evicted": self._keys.evicted}
             )
 
@@ -145,6 +156,7 @@ class Monitor(Stateful):
         require(state["parameters"].keys() == self._parameters.keys(), "a parameter is missing")
         self._events, self._alerts = state["events"], state["alerts"]
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
+        self._intake.unusable, self._intake.last_time = state["unusable"], state["last_time"]
         self._keys.clock = state["clock"]
         require(state["clock"].pulses.keys() <= state["models"].keys(), "a key has no model")
         for key, model in state["models"].items():
@@ -185,6 +197,7 @@ class Monitor(Stateful):
             "fields": dict(self._recipe.schema.fixed),
             "rises": sorted(name for name in directions if directions[name] > 0),
             "falls": sorted(name for name in directions if directions[name] < 0),
+            "timezone": self._parameters["timezone"],
             "interval": self._recipe.interval,
             "threshold": self.threshold,
             "max_keys": self._keys.max_keys,
@@ -202,6 +215,11 @@ class Monitor(Stateful):
     def late(self) -> int:
         """How many events had a time too far out of order to count towards an interval."""
         return self._keys.clock.late
+
+    @property
+    def unusable(self) -> int:
+        """How many values were taken as unknown, such as text among numbers."""
+        return self._intake.unusable
 
     @property
     def now(self) -> float | None:
@@ -278,7 +296,7 @@ class Monitor(Stateful):
         """
         if self.time is None:
             raise ValueError("a monitor without a time field has no clock to advance")
-        seconds = parse_time(time)
+        seconds = parse_time(time, self._recipe.zone)
         with self._lock:
             batch = self._prepared(learn).advance(seconds)
             return self._conclude(batch, [], learn).alerts if batch.noted else []

@@ -9,7 +9,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -208,7 +208,8 @@ class Results:
 
     `index` is each one's position in the batch, and `time` is NaN without a time field.
     `alert` marks the events on reading which any of `alerts` was raised.
-    `rejected` holds the position and the cause of every other event.
+    `rejected` holds the position and the cause of every other event, and `unusable` those of
+    each value that was taken as unknown.
     """
 
     index: np.ndarray
@@ -222,6 +223,7 @@ class Results:
     warming_up: np.ndarray
     alerts: list[Alert]
     rejected: list[tuple[int, str]]
+    unusable: list[tuple[int, str]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -239,6 +241,7 @@ class Results:
             keys=None if parts[0].keys is None else [key for p in parts for key in p.keys or ()],
             alerts=[alert for part in parts for alert in part.alerts],
             rejected=[(start + at, cause) for start, part in starts for at, cause in part.rejected],
+            unusable=[(start + at, cause) for start, part in starts for at, cause in part.unusable],
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays},
         )
 

@@ -1,5 +1,6 @@
 """The compiled stages of one key: the series and the detector, and then the grader."""
 
+from datetime import tzinfo
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -11,6 +12,7 @@ from streamlof.detectors.series.findings import examine, rows_per_piece
 from streamlof.detectors.series.modes import FOLLOW, LEARN
 from streamlof.detectors.series.series import Series
 from streamlof.events.schema import Schema
+from streamlof.events.zones import on_local_clock
 from streamlof.features.readings import COUNTER, GAUGE
 from streamlof.monitor.causes import Blame
 from streamlof.monitor.grading import VERDICT, Grader, blamed, grade
@@ -26,6 +28,7 @@ class Recipe(NamedTuple):
     timed: bool
     seed: int
     interval: float | str
+    zone: tzinfo | None
 
 
 class StagesState(TypedDict):
@@ -87,17 +90,27 @@ class Stages(Stateful):
         if self.room < 0 or values.shape[1] > len(self.origins):
             self._make_room(values, recipe, learn)
         verdicts, blames = np.empty(len(values), VERDICT), []
+        clocks = on_local_clock(times, recipe.zone) if recipe.zone else times
         size = rows_per_piece(values.shape[1])
         for start in range(0, len(values), size):
             piece = slice(start, start + size)
-            blames += self._score(values[piece], times[piece], threshold, learn, verdicts[piece])
+            blames += self._score(
+                values[piece], times[piece], clocks[piece], threshold, learn, verdicts[piece]
+            )
         return verdicts, blames
 
     def _score(
-        self, values: np.ndarray, times: np.ndarray, threshold: float, learn: bool, out: np.ndarray
+        self,
+        values: np.ndarray,
+        times: np.ndarray,
+        clocks: np.ndarray,
+        threshold: float,
+        learn: bool,
+        out: np.ndarray,
     ) -> list[Blame]:
+        """`clocks` are the times as local clocks show them, which daily rhythms follow."""
         numbers, categories = values.take(self.numbers, 1), values.take(self.categories, 1)
-        found = examine(self.series, numbers, times, LEARN if learn else FOLLOW)
+        found = examine(self.series, numbers, clocks, LEARN if learn else FOLLOW)
         if self.features:
             inputs = found.fields["reading"]
             if categories.size:
@@ -107,7 +120,7 @@ class Stages(Stateful):
             scores = self.detector.score_learn_rows(self.features, inputs, moments, learn)
         else:
             scores = np.zeros(len(values))
-        if not grade(self.grader, *found, scores, categories, times, threshold, learn, out):
+        if not grade(self.grader, *found, scores, categories, clocks, threshold, learn, out):
             return []
         return [
             Blame(found.rows["strength"][at].item(), found.fields[at].copy(), categories[at].copy())

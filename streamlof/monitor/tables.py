@@ -26,7 +26,7 @@ def as_columns(events: Sequence[Event], *verbatim: str | None) -> Table | None:
 def matrix(table: Table, model: Model, places: np.ndarray) -> np.ndarray:
     """Rows as the model's encoder would give them, if all are valid numbers in fields it knows."""
     encoder = model.encoder
-    if model.census.is_running or encoder.maps.kept:
+    if model.census.is_running or encoder.maps.kept or encoder.count < encoder.trial_end:
         raise ValueError("the fields are changing")
     rows = np.full((len(places), len(encoder.columns)), np.nan)
     for name, column in table.columns.items():

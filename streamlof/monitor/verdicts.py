@@ -59,6 +59,7 @@ def conclude(
         warming_up=verdicts["warming_up"].copy(),
         alerts=alerts,
         rejected=batch.rejected,
+        unusable=batch.unusable,
     )
     return results, sum(map(len, openings.values()))
 

@@ -33,6 +33,7 @@ class State(TypedDict):
     monitor: Monitor | None
     skipped: int
     alerts_position: int | None
+    unusable: NotRequired[int]  # values
     unwritten: NotRequired[list[str]]  # the alerts that belong there
 
 

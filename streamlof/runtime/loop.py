@@ -12,9 +12,11 @@ from streamlof.runtime.alerts import open_alerts
 from streamlof.runtime.checkpoint import Checkpoint, State
 from streamlof.runtime.run import Run
 from streamlof.sources import InputError
-from streamlof.sources.feeds import Chunk, FileFeed, read_pipe
+from streamlof.sources.feeds import Chunk, read_pipe
 from streamlof.sources.files import STDIN, display_name, naming
-from streamlof.sources.rotation import Position
+from streamlof.sources.following import FileFeed
+from streamlof.sources.kafka import SCHEME, KafkaFeed
+from streamlof.sources.stream import Stream
 from streamlof.storage import StateError
 from streamlof.text import notify
 
@@ -54,11 +56,12 @@ def start(
     return run
 
 
-def watch(run: Run, follow: bool, stop: StopRequest) -> None:
+def watch(run: Run, follow: bool, stop: StopRequest, kafka: dict[str, str]) -> None:
+    """`kafka` holds the client's settings, for a topic."""
     gc.freeze()  # a full collection over all that has been imported would hold up an alert
     # A closed pipe leaves the last checkpoint in place, since later alerts were not delivered.
     with suppress(BrokenPipeError):
-        for chunk in _chunks(run.path, run.state["stream"].position, follow):
+        for chunk in _chunks(run.path, run.state["stream"], follow, kafka):
             run.take(chunk)
             if stop.requested:
                 break
@@ -69,10 +72,12 @@ def _is_file(file: str) -> bool:
     return file != STDIN and (Path(file).is_file() or not Path(file).exists())
 
 
-def _chunks(file: str, position: Position, follow: bool) -> Iterator[Chunk]:
+def _chunks(file: str, stream: Stream, follow: bool, kafka: dict[str, str]) -> Iterator[Chunk]:
     with naming(file):
-        if _is_file(file):
-            yield from FileFeed(Path(file), position, follow, notify)
+        if file.startswith(SCHEME):
+            yield from KafkaFeed(file, kafka, stream.offsets, follow, notify)
+        elif _is_file(file):
+            yield from FileFeed(Path(file), stream.position, follow, notify)
         else:
             # A named pipe that is open for writing too does not end when a writer leaves.
             flags = (os.O_RDWR if follow else os.O_RDONLY) | os.O_NONBLOCK
@@ -95,8 +100,9 @@ def _end(run: Run, rereadable: bool, stopped: bool) -> None:
     if skipped and not counts.events and not stopped:
         raise InputError(f"{display_name(run.path)}: all {skipped:,} lines are bad")
     late = f", {run.late:,} too late for their interval" if run.late else ""
+    unusable = f", {count:,} unusable values" if (count := run.state.get("unusable")) else ""
     notify(
-        f"{counts.events:,} events, {skipped:,} skipped{late}. "
+        f"{counts.events:,} events, {skipped:,} skipped{late}{unusable}. "
         f"Alerts: {counts.alerts:,}, incidents: {counts.incidents:,}, keys: {counts.keys:,} "
         f"({counts.warming_up:,} warming up, {counts.evicted:,} evicted)."
     )

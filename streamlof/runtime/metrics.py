@@ -20,6 +20,8 @@ class RunCollector(Collector):
         counts, checkpoint = self.run.counts, self.run.checkpoint
         yield _counter("events", "Events scored.", counts.events)
         yield _counter("skipped", "Bad lines skipped.", self.run.state["skipped"])
+        unusable = self.run.state.get("unusable", 0)
+        yield _counter("unusable_values", "Values taken as unknown.", unusable)
         yield _counter("late_events", "Events too late for their interval.", self.run.late)
         yield _counter("alerts", "Alerts raised.", counts.alerts)
         yield _counter("incidents", "Incidents opened.", counts.incidents)

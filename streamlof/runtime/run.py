@@ -26,8 +26,8 @@ OTHER_KEYS = "(other)"
 class Run:
     """Between two chunks, the state and the alerts written describe the same lines of input.
 
-    A restart reads lines again without the pauses between them. So an alert that a pause may have
-    shaped is saved in a checkpoint before it is written.
+    A restart reads lines again without the pauses between them, and partitions in another order. So
+    an alert that those may have shaped is saved in a checkpoint before it is written.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class Run:
         self.late = 0
         self._announced: set[float] = set()  # lengths of spans
         self._unsaved = False
-        self._was_hurried = self._has_ticked = False  # since the last save that was waited for
+        self._is_unrepeatable = self._has_ticked = False  # since the last save that was waited for
         self._recount_at = self._hurry_at = math.inf
         self._chunk_at = time.monotonic()
         self._recount()
@@ -62,13 +62,15 @@ class Run:
         if chunk.data:
             with naming(self.path):
                 blocks = self.state["stream"].take(chunk)
+            self._is_unrepeatable |= chunk.is_unrepeatable
             self._score(blocks)
             self._hurry_at = time.monotonic() + PATIENCE_SECONDS
         else:
             self.alerts.check_reader()
             if time.monotonic() >= self._hurry_at:
                 self._hurry()
-            self._tick()
+            if not chunk.is_behind:
+                self._tick()
         self._chunk_at = time.monotonic()
         if time.monotonic() >= self._recount_at:
             self._recount()
@@ -88,12 +90,12 @@ class Run:
         self._recount()
         if self.checkpoint:
             self.checkpoint.save(self._snapshot(), self.alerts.sync)
-        self._was_hurried = self._has_ticked = False
+        self._is_unrepeatable = self._has_ticked = False
 
     def _hurry(self) -> None:
         self._hurry_at = math.inf
         if blocks := self.state["stream"].hurry():
-            self._was_hurried = True
+            self._is_unrepeatable = True
             self._score(blocks)
 
     def _tick(self) -> None:
@@ -110,7 +112,7 @@ class Run:
         lines, monitor = [alert.to_json() for alert in alerts], self.state["monitor"]
         assert monitor is not None
         if self.checkpoint and (
-            self._was_hurried
+            self._is_unrepeatable
             or (self._has_ticked and (monitor.intervals or any(alert.span for alert in alerts)))
         ):
             self.state["unwritten"] = [line.decode() for line in lines]
@@ -134,6 +136,9 @@ class Run:
             self.state["skipped"] += len(bad)
             for line in sorted(bad):
                 notify(f"Skipped {line}")
+            self.state["unusable"] = self.state.get("unusable", 0) + len(block.unusable)
+            for line in sorted(block.unusable):
+                notify(f"Took as unknown {line}")
         if alerts:
             self._write(alerts)
         self._note_change()
@@ -155,6 +160,7 @@ class Run:
         monitor = self.state["monitor"] or self._build_monitor(block)
         results = monitor.process_many(block.events, learn=self.learn)
         alerts += results.alerts
+        block.note_unusable(results.unusable)
         return [BadLine(block.path, block.lines[at], cause) for at, cause in results.rejected]
 
     def _build_monitor(self, first: Block) -> Monitor:

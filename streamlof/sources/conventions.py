@@ -1,5 +1,6 @@
 """How one stream writes its values, which its first rows show."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from streamlof.events.block import Block, InputError
+from streamlof.events.schema import is_clock
 from streamlof.events.table import Column, Event, Table, as_list
+from streamlof.events.times import is_time
 from streamlof.events.values import (
     MISSING,
     as_number,
@@ -19,7 +22,7 @@ from streamlof.events.values import (
     is_number,
     mostly_numbers,
 )
-from streamlof.sources.dates import AmbiguousDates, choose_spelling, respell
+from streamlof.sources.dates import AmbiguousDates, check_zones, choose_spelling, respell
 from streamlof.sources.fields import Route, fold, holders, resolve
 from streamlof.sources.options import DATE_ORDERS, Options
 from streamlof.storage.state import Stateful
@@ -27,7 +30,10 @@ from streamlof.storage.state import Stateful
 NUMBER, TEXT, VERBATIM, UNDECIDED = "number", "text", "verbatim", "undecided"
 AMBIGUOUS = "could have decimals or thousands: give --decimal . or --decimal ,"
 TOTALS = ("Total", "Total:", "Totals", "TOTAL", "Grand Total", "Grand total", "Sum")
+DECIMALS = re.compile(r"-?\d+,\d+")
 NUMBER_TYPES = {float, int, type(None)}
+
+Faults = list[tuple[int, str, str]]  # the position, the field and the cause of each
 
 
 class Hints:
@@ -42,8 +48,9 @@ class Hints:
 class Conventions(Stateful):
     """The kind of each field, the decimal mark and the spelling of times, for one stream.
 
-    Text in a number field is a bad row. A verbatim field is text that is never a missing value,
-    such as the key "NA". A field without a value in the first rows is read value by value.
+    Text in a number field stays text, for the monitor to judge. A verbatim field is text that is
+    never a missing value, such as the key "NA". A field without a value in the first rows is read
+    value by value.
     """
 
     options: Options
@@ -51,6 +58,7 @@ class Conventions(Stateful):
     decimal: str | None
     commas_likely: bool = False
     totals_in: str | None = None
+    may_have_units: bool = False  # in the next row
     time: str | None = None
     time_spelling: str | None = None
 
@@ -74,9 +82,9 @@ class Conventions(Stateful):
         for route, values in sample.items():
             if self.kinds.get(route, UNDECIDED) == UNDECIDED:
                 is_verbatim = fold(".".join(route)) in verbatim
-                self.kinds[route] = VERBATIM if is_verbatim else _kind_of(values)
+                self.kinds[route] = VERBATIM if is_verbatim else _kind_of(route[-1], values)
         numbers = {route: sample[route] for route in sample if self.kinds[route] == NUMBER}
-        self.commas_likely = hints.commas_likely
+        self.commas_likely, self.may_have_units = hints.commas_likely, hints.may_have_totals
         self.decimal = self.options.decimal or self._decimal_mark(numbers)
         first, values = next(iter(sample.items()))
         has_totals = hints.may_have_totals and sum(map(values.count, TOTALS)) < 2
@@ -86,19 +94,32 @@ class Conventions(Stateful):
             self._learn_time(self.time, sample)
 
     def convert(self, block: Block) -> Block:
-        """Give a block's values their types, and skip the rows in which one does not fit."""
+        """Type a block's values, and skip rows of totals, of units or with a bad time."""
         causes: dict[int, str] = {}
+        faults: Faults = []
         if isinstance(block.events, Table):
             columns = block.events.columns
+            if self.may_have_units and block.lines:
+                self.may_have_units = False
+                causes |= {0: "a row of units"} if self._are_units(block.events[0]) else {}
             for name, column in columns.items():
-                columns[name] = self._convert_column(name, column, causes)
+                columns[name] = self._convert_column(name, column, faults)
             if self.totals_in in columns:
                 causes |= _rows_of_totals(columns[self.totals_in])
         else:
             for route in self.kinds:
-                self._convert_field(route, holders(block.events, route), causes)
+                self._convert_field(route, holders(block.events, route), faults)
+        causes = {at: cause for at, name, cause in faults if name == self.time} | causes
+        block.note_unusable((at, cause) for at, _, cause in faults if at not in causes)
         block.skip(causes)
         return block
+
+    def _are_units(self, row: Event) -> bool:
+        """Whether a table's first row has words, and no value, in the columns of numbers."""
+        cells = [value for value in row.values() if not is_missing(value)]
+        has_value = any(is_number(cell) or is_time(str(cell)) for cell in cells)
+        numbers = (value for name, value in row.items() if self.kinds.get((name,)) == NUMBER)
+        return not has_value and not all(map(is_missing, numbers))
 
     def _learn_time(self, name: str, sample: dict[Route, list]) -> None:
         for route, values in sample.items():
@@ -109,6 +130,10 @@ class Conventions(Stateful):
                 except AmbiguousDates:
                     if self.time_spelling not in DATE_ORDERS:  # else an earlier file has told
                         raise
+                spelled, _ = _convert_each(
+                    times, partial(respell, spelling=self.time_spelling or "")
+                )
+                check_zones(spelled, self.options)
 
     def _decimal_mark(self, numbers: dict[Route, list]) -> str | None:
         """The mark that most numbers need, or else that of an earlier file."""
@@ -126,29 +151,32 @@ class Conventions(Stateful):
         marked = "," in text or ("." in text and self.commas_likely)
         return marked and is_number(text) and not evident_mark(text)
 
-    def _convert_column(self, name: str, column: Column, causes: dict[int, str]) -> Column:
+    def _convert_column(self, name: str, column: Column, faults: Faults) -> Column:
         route = (name,)
         respelled = name == self.time and self.time_spelling
         if isinstance(column, np.ndarray) and not respelled:
             return column
         if respelled or self.kinds.get(route) != NUMBER:
-            return self._convert_values(route, as_list(column), causes)
+            return self._convert_values(route, as_list(column), faults)
         if self.plain_mark == ".":
             with suppress(TypeError, ValueError):
                 if "_" not in "".join(column):
                     return np.fromiter(map(float, column), np.float64, len(column))
-        return np.array(self._convert_values(route, as_list(column), causes), np.float64)
+        values = self._convert_values(route, as_list(column), faults)
+        return (
+            np.array(values, np.float64) if NUMBER_TYPES.issuperset(map(type, values)) else values
+        )
 
-    def _convert_field(self, route: Route, events: list[Event], causes: dict[int, str]) -> None:
+    def _convert_field(self, route: Route, events: list[Event], faults: Faults) -> None:
         name = route[-1]
         values = [event.get(name) for event in events]
-        converted = self._convert_values(route, values, causes)
+        converted = self._convert_values(route, values, faults)
         if converted != values:
             for event, value in zip(events, converted, strict=True):
                 if name in event:
                     event[name] = value
 
-    def _convert_values(self, route: Route, values: list, causes: dict[int, str]) -> list:
+    def _convert_values(self, route: Route, values: list, faults: Faults) -> list:
         name, kind = ".".join(route), self.kinds.get(route, UNDECIDED)
         errors: dict[int, str] = {}
         if not NUMBER_TYPES.issuperset(map(type, values)):
@@ -157,28 +185,24 @@ class Conventions(Stateful):
             values, more = _convert_each(values, partial(respell, spelling=self.time_spelling))
             errors |= more
         if errors and fold(name) not in map(fold, self.options.ignore):
-            for position, error in errors.items():
-                causes.setdefault(position, f"{name!r:.60}: {error}")
+            faults += [(at, name, f"{name!r:.60}: {error}") for at, error in errors.items()]
         return values
 
     def _convert_value(self, kind: str, value: Any) -> Any:
         if not isinstance(value, str):
-            if kind == NUMBER and isinstance(value, list | dict):
-                raise ValueError(f"{value!r:.60} is not a number")
             return value
         text = clean_text(value)
         if kind == VERBATIM:
             return text or None
         if text in MISSING:
             return None
-        if kind == TEXT:
+        if kind == TEXT and not (self.decimal == "," and DECIMALS.fullmatch(text)):
             return text
         if not self.decimal and self._is_ambiguous(text):
             raise ValueError(f"{text!r:.60} {AMBIGUOUS}")
         number = as_number(text, self.decimal)
-        if number is None and kind == NUMBER:
-            mark = f" with the decimal mark {self.decimal!r}" if is_number(text) else ""
-            raise ValueError(f"{text!r:.60} is not a number{mark}")
+        if number is None and kind == NUMBER and is_number(text):
+            raise ValueError(f"{text!r:.60} is not a number with the decimal mark {self.decimal!r}")
         return text if number is None else number
 
 
@@ -199,9 +223,11 @@ def _convert_each(values: list, convert: Callable[[Any], Any]) -> tuple[list, di
     return converted, errors
 
 
-def _kind_of(values: list) -> str:
+def _kind_of(name: str, values: list) -> str:
     if all(map(is_missing, values)):
         return UNDECIDED
+    if any(is_clock(name, value) for value in values):
+        return TEXT
     # A float would round a long serial number, such as that of a trace.
     serials = sum(type(value) is str and len(value) > 16 and value.isdigit() for value in values)
     return NUMBER if mostly_numbers(values) and 2 * serials < len(values) else TEXT

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from streamlof.events.block import InputError
-from streamlof.events.times import EPOCH, NUMERIC_DATE, full_year, parse_time, unpacked
+from streamlof.events.times import NUMERIC_DATE, full_year, parse_time, spelled_time, unpacked
+from streamlof.events.zones import AmbiguousZone, as_zone
 from streamlof.sources.options import DATE_ORDERS, Options
 
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -36,6 +37,17 @@ def choose_spelling(name: str, values: list, options: Options) -> str | None:
             "give --time-unit days or s"
         )
     return "packed" if all(map(unpacked, numbers)) else None
+
+
+def check_zones(values: list, options: Options) -> None:
+    """Refuse a time field whose first values name a zone that only the user can tell."""
+    for value in values:
+        try:
+            parse_time(value, as_zone(options.timezone) if options.timezone else None)
+        except AmbiguousZone as error:
+            raise InputError(str(error)) from None
+        except ValueError:
+            continue
 
 
 def evident_order(values: Iterable) -> str | None:
@@ -70,8 +82,12 @@ def respell(value: Any, spelling: str) -> Any:
 
 def _reorder(date: re.Match, order: str) -> str:
     year, month, day = (date[order.index(part) + 1] for part in "ymd")
+    text = f"{full_year(year)}-{month}-{day}{date[4]}"
     try:
-        return _iso(EPOCH, parse_time(f"{full_year(year)}-{month}-{day}{date[4]}"))
+        moment = spelled_time(text)
+        return moment.isoformat() if moment else text
+    except AmbiguousZone:
+        return text
     except ValueError:
         raise ValueError(f"{date[0]!r:.60} is not a time in the order {order}") from None
 

@@ -1,7 +1,7 @@
 """Finding fields in events, however they are nested or capitalised."""
 
 import difflib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -42,6 +42,24 @@ def holders(events: list[Event], route: Route) -> list[Event]:
 
 def fold(name: str) -> str:
     return name.strip().casefold()
+
+
+def distinct(names: list[str]) -> list[str]:
+    """Names that repeat are numbered, as pandas does.
+
+    >>> distinct(["unit", "ms", "unit"])
+    ['unit', 'ms', 'unit.1']
+    """
+    taken, repeats, result = set(names), Counter[str](), []
+    for name in names:
+        numbered = name
+        while repeats[name] and numbered in taken:
+            numbered = f"{name}.{repeats[name]}"
+            repeats[name] += numbered in taken
+        repeats[name] += 1
+        taken.add(numbered)
+        result.append(numbered)
+    return result
 
 
 def resolve(name: str, names: Collection[str]) -> str:

@@ -1,21 +1,19 @@
 """Opening a file or standard input, whether or not it is compressed."""
 
-import gzip
 import io
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from streamlof.events.block import InputError
+from streamlof.sources.compression import DAMAGED, MAGIC_BYTES, opener_for
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 20
-GZIP_MAGIC = b"\x1f\x8b"
 PARQUET_MAGIC = b"PAR1\x15"
 
 
@@ -35,8 +33,10 @@ def naming(path: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"{display_name(path)}: {error}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{display_name(path)}: the gzip data is damaged: {error}") from None
+    except DAMAGED as error:
+        raise InputError(
+            f"{display_name(path)}: the bz2, xz, zstd or gzip data is damaged: {error}"
+        ) from None
     except OSError as error:
         raise InputError(f"{display_name(path)}: {error.strerror or error}") from None
 
@@ -48,8 +48,8 @@ def open_file(path: str) -> Iterator[OpenFile]:
         if not hasattr(source, "peek"):
             source = io.BufferedReader(cast(io.RawIOBase, source))
         stored = content = cast(io.BufferedReader, source)
-        if stored.peek(2).startswith(GZIP_MAGIC):
-            content = cast(io.BufferedReader, stack.enter_context(gzip.open(stored)))
+        if opener := opener_for(stored.peek(MAGIC_BYTES)):
+            content = cast(io.BufferedReader, stack.enter_context(opener(stored)))
         yield OpenFile(stored, content)
 
 

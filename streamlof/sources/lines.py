@@ -2,12 +2,30 @@
 
 import codecs
 import io
-from typing import Any, Literal, NamedTuple
+import re
+from typing import Any, NamedTuple
 
+from streamlof.events.block import InputError
 from streamlof.events.limits import MAX_LINE_LENGTH
+from streamlof.sources.documents import Document
 from streamlof.storage.state import Stateful
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+USUAL = "utf_8"  # in which a byte that does not fit is read as cp1252's
+MARKS = {
+    codecs.BOM_UTF32_LE: "utf_32",
+    codecs.BOM_UTF16_LE: "utf_16",
+    codecs.BOM_UTF16_BE: "utf_16",
+}
+ADVICE = "give --encoding, such as cp1251; save a spreadsheet as CSV, and unpack an archive first"
+SAMPLE_BYTES = 1 << 16
+_OTHER_SCRIPT = re.compile("[\udc80-\udcff]{3}")  # Western words have few accents in a row
+
+
+def _as_cp1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "backslashreplace"), error.end
+
+
+codecs.register_error("cp1252", _as_cp1252)
 
 
 class Lines(NamedTuple):
@@ -22,13 +40,16 @@ class Lines(NamedTuple):
         return Lines(self.path, self.start + count, self.texts[count:])
 
 
-def detect_encoding(start: bytes) -> str:
-    """The encoding of a file that starts with these bytes."""
-    from charset_normalizer import from_bytes
-
-    whole_lines = start[: (start.rfind(b"\n") + 1) // 2 * 2]  # even, for UTF-16
-    best = from_bytes(whole_lines or start, cp_isolation=ENCODINGS).best()
-    return best.encoding if best else "utf_8"
+def encoding_of(start: bytes) -> str:
+    """The encoding of a file that starts with these bytes, or a refusal to guess it."""
+    if marked := [encoding for mark, encoding in MARKS.items() if start.startswith(mark)]:
+        return marked[0]
+    lines = start[:SAMPLE_BYTES].decode(errors="surrogateescape").split("\n")[:-1]
+    if 10 * sum(map(bool, map(_OTHER_SCRIPT.search, lines))) > len(lines) or (
+        lines and _OTHER_SCRIPT.search(lines[0])
+    ):
+        raise InputError(f"it is not text in UTF-8 or cp1252: {ADVICE}")
+    return USUAL
 
 
 class LineSplitter(Stateful):
@@ -38,25 +59,28 @@ class LineSplitter(Stateful):
     """
 
     path: str
-    encoding: Literal["utf_8", "utf_16", "cp1252"]
+    encoding: str
     count: int
     unfinished: str
     undecoded: list[int]
     decoder_flags: int
+    document: Document
 
-    def __init__(self, path: str, encoding: Any) -> None:
+    def __init__(self, path: str, encoding: str) -> None:
         self.path = path
         self.encoding = encoding
         self.count = 0
-        self.unfinished = ""
+        self.unfinished, self.document = "", Document()
         self._keep_state(self._new_decoder())
 
     def split(self, data: bytes, final: bool) -> Lines:
         decoder = self._new_decoder()
         decoder.setstate((bytes(self.undecoded), self.decoder_flags))
-        text = self.unfinished + decoder.decode(data, final)
+        text = decoder.decode(data, final).replace("\ufeff", "")
+        if not (self.count or self.unfinished):  # the hole that a truncated file is left with
+            text = text.lstrip("\0")
         self._keep_state(decoder)
-        *texts, rest = text.replace("\ufeff", "").split("\n")
+        *texts, rest = (self.unfinished + self.document.rewrite(text, final)).split("\n")
         if final and rest:
             texts, rest = [*texts, rest], ""
         self.unfinished = rest[: MAX_LINE_LENGTH + 1]
@@ -68,5 +92,6 @@ class LineSplitter(Stateful):
         self.undecoded = list(undecoded)
 
     def _new_decoder(self) -> io.IncrementalNewlineDecoder:
-        decoder = codecs.getincrementaldecoder(self.encoding)("backslashreplace")
+        errors = "cp1252" if self.encoding == USUAL else "backslashreplace"
+        decoder = codecs.getincrementaldecoder(self.encoding)(errors)
         return io.IncrementalNewlineDecoder(decoder, translate=True)

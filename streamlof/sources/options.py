@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from streamlof.events.block import InputError
+from streamlof.events.zones import as_zone
 from streamlof.storage.state import Stateful
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "access", "logfmt", "text")
@@ -16,7 +18,7 @@ class Options(Stateful):
 
     `format` is one of `FORMATS`, or an Apache or nginx log format. `time` names the time field,
     and `text` the fields that stay text even when they hold digits. A bad value in a field
-    of `ignore` is missing, and does not spoil its row.
+    of `ignore` is not reported. `timezone` only tells what a zone's name stands for.
     """
 
     format: str | None = None
@@ -26,3 +28,14 @@ class Options(Stateful):
     date_order: str | None = None
     time_unit: str | None = None
     decimal: str | None = None
+    timezone: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            if self.timezone:
+                as_zone(self.timezone)
+            if self.encoding:
+                "".encode(self.encoding)
+        except (LookupError, ValueError) as error:
+            raise InputError(str(error)) from None

@@ -23,7 +23,7 @@ from streamlof.sources.files import (
     open_file,
     seekable,
 )
-from streamlof.sources.lines import detect_encoding
+from streamlof.sources.lines import encoding_of
 from streamlof.sources.options import Options
 from streamlof.sources.parser import HEAD_LINES, Parser
 
@@ -42,10 +42,14 @@ def read(
     date_order: str | None = None,
     time_unit: str | None = None,
     decimal: str | None = None,
+    timezone: str | None = None,
+    encoding: str | None = None,
 ) -> "Reader":
     """Open files, or "-" for standard input, as one stream of events. See `Options`."""
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, PathLike) else paths)]
-    options = Options(format, time, tuple(text), tuple(ignore), date_order, time_unit, decimal)
+    options = Options(
+        format, time, tuple(text), tuple(ignore), date_order, time_unit, decimal, timezone, encoding
+    )
     try:
         return Reader(names, options)
     except AmbiguousDates:
@@ -121,7 +125,9 @@ class Reader:
 
     def _read_lines(self, name: str, file: OpenFile) -> Iterator[Block]:
         data = file.content.read(BLOCK_BYTES)
-        parser = Parser(self.conventions, name, detect_encoding(data))
+        parser = Parser(
+            self.conventions, name, self.conventions.options.encoding or encoding_of(data)
+        )
         unproductive = 0
         while True:
             blocks = parser.feed(data, final=not data)
@@ -139,9 +145,11 @@ class Reader:
         from streamlof.sources.formats.parquet import read_parquet
 
         self.format = "Parquet"
+        is_learned = False
         with seekable(file) as source:
             for block in read_parquet(name, source, self.conventions.options.text):
-                if block.lines[0] == 1:
+                if block.lines and not is_learned:
+                    is_learned = True
                     head = Block(name, block.events[:HEAD_LINES])
                     self.conventions.learn(values_by_route([head]), Hints())
                 yield self.conventions.convert(block)

@@ -1,30 +1,37 @@
-"""Finding where log rotation has put a file, by what it holds."""
+"""Finding where log rotation has put a file, and which came after it, by what they hold."""
 
-import gzip
 import os
 import re
-import zlib
+import stat
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
-from streamlof.sources.files import GZIP_MAGIC
+from streamlof.sources.compression import DAMAGED, MAGIC_BYTES, SUFFIXES, opener_for
 
-MARK_BYTES = 1024
+MARK_BYTES, HEAD_BYTES = 1024, 4096
+MAX_FOLDERS = 256  # that are searched for logrotate's `olddir`
+UNREADABLE = (OSError, *DAMAGED)
 
 
 class Position(NamedTuple):
-    """How far a file has been read, and in hexadecimal the last bytes read, by which it is known.
+    """How far a file has been read, and in hexadecimal its first bytes and the last ones read.
 
-    Names and inode numbers are no guide: rotation changes the one, and copying the other.
+    It is known by those. Names and inode numbers are no guide: rotation changes the one, and
+    copying the other.
     """
 
     offset: int = 0
     mark: str = ""
+    head: str = ""
+    modified: int = 0  # the file's time when it was read, in milliseconds
 
-    def after(self, data: bytes) -> "Position":
-        mark = self.mark + data[-MARK_BYTES:].hex()
-        return Position(self.offset + len(data), mark[-2 * MARK_BYTES :])
+    def after(self, data: bytes, modified: int) -> "Position":
+        mark = (self.mark + data[-MARK_BYTES:].hex())[-2 * MARK_BYTES :]
+        is_short = len(self.head) == 2 * self.offset
+        head = self.head + data[: max(HEAD_BYTES - self.offset, 0)].hex() * is_short
+        return Position(self.offset + len(data), mark, head, modified)
 
     def seek_in(self, file: IO[bytes]) -> bool:
         """Go to this position, and say whether the file is the one that it belongs to."""
@@ -33,51 +40,119 @@ class Position(NamedTuple):
         return file.read(len(mark)) == mark
 
 
-def open_content(path: Path) -> IO[bytes]:
-    """A file's bytes, uncompressed. Those of a plain file are never served from a buffer."""
+class Generation(NamedTuple):
+    """A file that the log may have been rotated to. They sort from the oldest to the newest."""
+
+    modified: int
+    number: int  # decides within one tick of the clock: log.2 is older than log.1
+    path: Path
+    inode: int
+    is_rotation: bool  # its name is that of one
+
+
+def modified_at(status: os.stat_result) -> int:
+    return status.st_mtime_ns // 1_000_000
+
+
+def open_content(path: Path) -> tuple[IO[bytes], bool]:
+    """A file's bytes, and whether it is plain. Those are never served from a buffer."""
     file = path.open("rb", buffering=0)
-    if os.pread(file.fileno(), len(GZIP_MAGIC), 0) != GZIP_MAGIC:
-        return file
+    opener = opener_for(os.pread(file.fileno(), MAGIC_BYTES, 0))
+    if opener is None:
+        return file, True
     file.close()
-    return cast(IO[bytes], gzip.open(path))
+    return opener(path), False
 
 
-def find_moved(path: Path, position: Position) -> Path | None:
-    """The file beside `path`, and named after it, that `position` belongs to."""
-    return next((other for other in _relatives(path) if _holds(other, position)), None)
-
-
-def find_successor(path: Path, finished: os.stat_result, position: Position) -> Path:
-    """The file written after the one just finished: `path`, unless that was rotated out too."""
-    rotated = re.compile(
-        rf"{re.escape(path.stem)}(?:{re.escape(path.suffix)})?[-._](\d[-_\d]*)"
-        rf"(?:{re.escape(path.suffix)})?(?:\.gz)?"
+def generations(path: Path, folders: list[Path]) -> list[Generation]:
+    """The files in some folders that are named after a log, but for any still being compressed."""
+    stem, suffix = map(re.escape, (path.stem, path.suffix))
+    number, date = r"\.(\d{1,7})", r"[-._](\d{4}[-_.\dT]{2,}?)"
+    rotation = re.compile(
+        rf"{stem}(?:{suffix}[-_](\d{{1,3}})|(?:{suffix})?(?:{number}|{date})(?:{suffix})?)"
+        rf"(?:{'|'.join(map(re.escape, SUFFIXES))})?(?:(?:-\d+)?\.backup)?"
     )
-    ages, own_age = {}, (finished.st_mtime_ns, 0)
-    for other in _relatives(path):
+    found = []
+    for other in (file for folder in folders for file in _named_after(path, folder)):
         with suppress(FileNotFoundError):
-            if match := rotated.fullmatch(other.name):
-                status = other.stat()
-                # Within one tick of the clock, log.2 is older than log.1.
-                age = (status.st_mtime_ns, -int(re.sub(r"\D", "", match[1])))
-                if os.path.samestat(status, finished):
-                    own_age = age
-                elif status.st_size:
-                    ages[other] = age
-    later = sorted((other for other in ages if ages[other] > own_age), key=ages.__getitem__)
-    return next((other for other in later if not _holds(other, position)), path)
+            match, status = rotation.fullmatch(other.name), other.stat()
+            if other != path and stat.S_ISREG(status.st_mode) and not _is_being_made(other):
+                order = _order(*match.groups("")) if match else 0
+                found.append(
+                    Generation(modified_at(status), order, other, status.st_ino, bool(match))
+                )
+    return sorted(found)
 
 
-def _relatives(path: Path) -> list[Path]:
-    """The other files whose names start as that of `path` does, the uncompressed ones first."""
-    with suppress(OSError):
-        others = [other for other in path.parent.iterdir() if other.name.startswith(path.stem)]
-        files = [other for other in others if other != path and other.is_file()]
-        return sorted(files, key=lambda other: (other.suffix == ".gz", other.name))
+def _named_after(path: Path, folder: Path) -> list[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [folder / entry.name for entry in entries if entry.name.startswith(path.stem)]
     return []
 
 
-def _holds(path: Path, position: Position) -> bool:
-    with suppress(OSError, EOFError, zlib.error), open_content(path) as file:
-        return bool(position.offset) and position.seek_in(file)
-    return False
+def _is_being_made(path: Path) -> bool:
+    """Whether it is compressed, and the file that it is made from is still there."""
+    if path.suffix not in SUFFIXES or not (source := _start_of(path.with_suffix(""))):
+        return False
+    return source.startswith(_start_of(path))
+
+
+def _order(dashed: str, number: str, date: str) -> int:
+    return int(re.sub(r"\D", "", date)) if date else -int(dashed or number)
+
+
+class Search(NamedTuple):
+    folders: list[Path]
+    generations: list[Generation]
+    own: Generation | None  # the one that the position belongs to
+
+
+def search(path: Path, position: Position) -> Search:
+    """In the log's folder and those within it; in one beside it only if that holds `own`."""
+    folders = [path.parent, *_folders_in(path.parent, path)]
+    listed = generations(path, folders)
+    if (own := _own(listed, position)) is None and position.offset:
+        for folder in _folders_in(path.parent.resolve().parent, path):
+            if own := _own(generations(path, [folder]), position):
+                return Search([*folders, folder], generations(path, [*folders, folder]), own)
+    return Search(folders, listed, own)
+
+
+def starts_like(path: Path, head: bytes) -> bool:
+    """Whether a file and these first bytes agree for as far as both go."""
+    start = _start_of(path)[: len(head)]
+    return bool(start) and head.startswith(start)
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(*UNREADABLE):
+        file, _ = open_content(path)
+        with file:
+            return file.read(HEAD_BYTES)
+    return b""
+
+
+def _own(candidates: list[Generation], position: Position) -> Generation | None:
+    """A copy may lack the last lines that were read, since they were written while it was made."""
+    head = bytes.fromhex(position.head)
+    nearest = sorted(candidates, key=lambda each: abs(each.modified - position.modified))
+    alike = (each for each in nearest if not head or starts_like(each.path, head))
+    shorter = []
+    for each in alike if position.offset else ():
+        with suppress(*UNREADABLE):
+            file, _ = open_content(each.path)
+            with file:
+                if position.seek_in(file):
+                    return each
+                file.seek(position.offset - 1)
+                if head and each.is_rotation and not file.read(1):
+                    shorter.append(each)
+    return next(iter(shorter), None)
+
+
+def _folders_in(parent: Path, path: Path) -> list[Path]:
+    """One with a file of the log's own name belongs to another log."""
+    with suppress(OSError), os.scandir(parent) as entries:
+        folders = islice((Path(entry) for entry in entries if entry.is_dir()), MAX_FOLDERS)
+        return [folder for folder in folders if not os.path.lexists(folder / path.name)]
+    return []

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from streamlof.events.block import Block, InputError
+from streamlof.sources.compression import opener_for
 from streamlof.sources.conventions import Conventions
 from streamlof.sources.feeds import Chunk
-from streamlof.sources.files import GZIP_MAGIC, PARQUET_MAGIC, STDIN
-from streamlof.sources.lines import detect_encoding
+from streamlof.sources.files import PARQUET_MAGIC, STDIN
+from streamlof.sources.lines import USUAL, encoding_of
 from streamlof.sources.options import Options
 from streamlof.sources.parser import Parser
 from streamlof.sources.reader import read
@@ -30,11 +31,13 @@ class Stream(Stateful):
     """One parser for all the files that a log is rotated through, and the place reached in them."""
 
     position: Position
+    offsets: dict[str, int]  # by partition of a topic: the next to read
     parser: Parser
 
     def __init__(self, options: Options) -> None:
         self.position = Position()
-        self.parser = Parser(Conventions(options), "", "utf_8")
+        self.parser = Parser(Conventions(options), "", USUAL)
+        self.offsets = {}
 
     @property
     def conventions(self) -> Conventions:
@@ -42,12 +45,12 @@ class Stream(Stateful):
 
     @property
     def is_mid_line(self) -> bool:
-        return bool(self.parser.splitter.unfinished)
+        return bool(self.parser.splitter.unfinished or self.parser.splitter.document.text.strip())
 
     def take(self, chunk: Chunk) -> list[Block]:
         """The blocks that a chunk completes."""
         blocks = self._start_file(chunk.new_file, chunk) if chunk.new_file else []
-        self.position = chunk.position
+        self.position, self.offsets = chunk.position, chunk.offsets or self.offsets
         return blocks + self.parser.feed(chunk.data)
 
     def hurry(self) -> list[Block]:
@@ -62,8 +65,12 @@ class Stream(Stateful):
     def _start_file(self, name: str, chunk: Chunk) -> list[Block]:
         if chunk.data.startswith(PARQUET_MAGIC) or self.conventions.options.format == "parquet":
             raise InputError("Parquet is not written a line at a time: use `streamlof replay`")
-        if chunk.data.startswith(GZIP_MAGIC):
-            raise InputError("it is compressed: pipe it through `zcat`, or give the file's name")
+        if opener_for(chunk.data):
+            raise InputError(
+                "it is compressed: pipe it through `zcat` or the like, or give the file's name"
+            )
         blocks = self.finish(chunk.cut)
-        self.parser.start_next_file(name, detect_encoding(chunk.data))
+        self.parser.start_next_file(
+            name, self.conventions.options.encoding or encoding_of(chunk.data)
+        )
         return blocks

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from datetime import tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,6 @@ from streamlof.events.arrow import field_column, flatten, to_column
 from streamlof.events.table import Column, Table, as_list
 from streamlof.events.times import EPOCH_UNITS, parse_time, parse_times
 
-UNREADABLE = (OverflowError, ValueError)  # such as text that is not UTF-8
 MAX_SECONDS = EPOCH_UNITS[0][0]  # a larger number would be read in another unit
 
 
@@ -19,43 +19,33 @@ def flat_fields(rows: pa.Table, ignored: Collection[str]) -> pa.Table:
     return fields.drop_columns([name for name in fields.column_names if name in ignored])
 
 
-def read_events(fields: pa.Table, time: str) -> tuple[Table, np.ndarray]:
+def read_events(
+    fields: pa.Table, time: str, zone: tzinfo | None = None
+) -> tuple[Table, np.ndarray]:
     """The events and their times in seconds, which are NaN where the monitor will reject them."""
     columns = {
         name: _time_column(array) if name == time else field_column(array, verbatim=False)
         for name, array in zip(fields.column_names, fields.columns, strict=True)
     }
     try:
-        times = parse_times(columns[time])
+        times = parse_times(columns[time], zone)
     except ValueError:
-        times = np.array([_time_or_nan(value) for value in as_list(columns[time])], float)
+        times = np.array([_time_or_nan(value, zone) for value in as_list(columns[time])], float)
     if (np.abs(times) < MAX_SECONDS).all():
         columns[time] = times  # spares the monitor parsing them again
     return Table(columns), times
 
 
-def unreadable_rows(fields: pa.Table, time: str, start: int = 0) -> dict[int, str]:
-    """The positions at which `read_events` fails, found by halving, each with its cause."""
-    try:
-        read_events(fields, time)
-    except UNREADABLE as error:
-        if not (half := len(fields) // 2):
-            return {start: f"a value cannot be read: {error}"}
-        first = unreadable_rows(fields[:half], time, start)
-        return first | unreadable_rows(fields[half:], time, start + half)
-    return {}
-
-
 def _time_column(array: pa.ChunkedArray) -> Column:
-    if pa.types.is_timestamp(array.type):  # Spark's are in microseconds
+    if pa.types.is_timestamp(array.type) and array.type.tz:  # Spark's are in microseconds
         seconds = np.divide(to_column(array.cast(pa.int64()).cast(pa.float64(), safe=False)), 1e6)
         if (np.abs(seconds) < MAX_SECONDS).all():
             return seconds
     return field_column(array, verbatim=False)
 
 
-def _time_or_nan(value: object) -> float:
+def _time_or_nan(value: object, zone: tzinfo | None) -> float:
     try:
-        return parse_time(value)
+        return parse_time(value, zone)
     except ValueError:
         return math.nan

@@ -74,7 +74,13 @@ def score_stream(
 
     key = next(field.column for field in fields if field.name == monitor.key)
     keyed = rows.withColumn("key", key.cast("string").cast("binary"))
-    beats = partial(silence.heartbeats, names=frame.columns, key=monitor.key, time=monitor.time)
+    beats = partial(
+        silence.heartbeats,
+        names=frame.columns,
+        key=monitor.key,
+        time=monitor.time,
+        zone=scorer.zone,
+    )
     pack = partial(parcels.pack, for_clock=None if scorer.interval == OFF else beats)
     by_key = keyed.mapInArrow(pack, parcels.PACKED).groupBy("key")
     if frame.isStreaming:

@@ -6,16 +6,19 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamlof.events.arrow import UNREADABLE, unreadable_rows
+from streamlof.events.zones import as_zone
 from streamlof.monitor import Monitor
 from streamlof.monitor.clock import SILENCE_SEVERITY
 from streamlof.spark import parcels, verdicts
-from streamlof.spark.events import UNREADABLE, flat_fields, read_events, unreadable_rows
+from streamlof.spark.events import flat_fields, read_events
 from streamlof.spark.silence import Roster
 from streamlof.storage import StateError, dumps, loads
 from streamlof.storage.state import plain
@@ -40,6 +43,7 @@ class KeyScorer:
         self.ignored = {name for name, kind in settings["fields"].items() if kind == "ignored"}
         self.time: str = settings["time"]
         self.interval, self.max_keys = settings["interval"], settings["max_keys"]
+        self.zone = as_zone(settings["timezone"]) if settings["timezone"] else None
         self.prototype = monitor.clone()
         self.columns = columns
         self.tiebreak = tiebreak
@@ -105,11 +109,11 @@ class KeyScorer:
         fields = flat_fields(rows, self.ignored)
         places, rejected = np.arange(len(rows)), {}
         try:
-            events, times = read_events(fields, self.time)
+            events, times = read_events(fields, self.time, self.zone)
         except UNREADABLE:
-            rejected = unreadable_rows(fields, self.time)
+            rejected = unreadable_rows(fields, partial(read_events, time=self.time))
             places = np.delete(places, list(rejected))
-            events, times = read_events(fields.take(places), self.time)
+            events, times = read_events(fields.take(places), self.time, self.zone)
         if not (times[:-1] <= times[1:]).all():
             order = np.argsort(times, kind="stable")
             events, places = events.take(order.tolist()), places[order]

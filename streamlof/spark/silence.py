@@ -4,30 +4,37 @@ Every partition sends its keys' times to one more group, which keeps the stream'
 would need a watermark, which drops late rows, and a state that older checkpoints do not have.
 """
 
+from datetime import tzinfo
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from streamlof.events.arrow import UNREADABLE, unreadable_rows
 from streamlof.features.tallies import drop_lesser_half
 from streamlof.monitor.clock import Clock
 from streamlof.monitor.results import Finding
 from streamlof.spark import parcels
-from streamlof.spark.events import UNREADABLE, flat_fields, read_events, unreadable_rows
+from streamlof.spark.events import flat_fields, read_events
 from streamlof.storage.state import Stateful
 
 KEY, TIMES = "key", "times"  # beside a row's own columns, which are named by position
 
 
-def heartbeats(table: pa.Table, names: list[str], key: str, time: str) -> pa.Table:
+def heartbeats(
+    table: pa.Table, names: list[str], key: str, time: str, zone: tzinfo | None
+) -> pa.Table:
     """A row for each key of some packed rows: its last one's key and time, and all of its times."""
     table = table.filter(table[KEY].is_valid())
     column = flat_fields(table.drop_columns(KEY).rename_columns(names), ()).select([time])
     try:
-        times = read_events(column, time)[1]
+        times = read_events(column, time, zone)[1]
     except UNREADABLE:
-        readable = np.delete(np.arange(len(table)), list(unreadable_rows(column, time)))
-        table, times = table.take(readable), read_events(column.take(readable), time)[1]
+        readable = np.delete(
+            np.arange(len(table)), list(unreadable_rows(column, partial(read_events, time=time)))
+        )
+        table, times = table.take(readable), read_events(column.take(readable), time, zone)[1]
     codes = table[KEY].combine_chunks().dictionary_encode().indices.to_numpy()
     order = np.lexsort((np.nan_to_num(times, nan=-np.inf), codes))
     ends = np.cumsum(np.bincount(codes))

@@ -18,6 +18,10 @@ def migrate(name: str, old: Any) -> Any:
         return CLASSES[name](*old)
     if name in FORMATS:
         return _format(name, old or {})
+    if name == "Options":
+        return old | {"timezone": None, "encoding": None}
+    if name == "LineSplitter":
+        return old | {"document": {"mode": "lines", "key": None, "text": ""}}
     if name in _PUBLIC:
         return Snapshot(CLASSES[name], _PUBLIC[name](old))
     return old
@@ -116,6 +120,7 @@ def _monitor(old: dict) -> dict:
         "fields": {name: kind for name, kind in fixed.items() if kind not in ("key", "time")},
         "rises": [name for name in directions if directions[name] > 0],
         "falls": [name for name in directions if directions[name] < 0],
+        "timezone": None,
         "interval": "auto",
         "threshold": min(threshold, 12.0),
     }
@@ -124,6 +129,8 @@ def _monitor(old: dict) -> dict:
     return {name: old[f"_{name}"] for name in ("events", "alerts", "incidents")} | {
         "parameters": parameters,
         "models": models,
+        "unusable": 0,
+        "last_time": math.nan,
         "clock": fresh.__getstate__()["clock"],
         "evicted": keys["evicted"],
     }
@@ -133,6 +140,7 @@ def _key_model(old: dict, recipe: Any) -> dict:
     """Format 1 had no series, so one learns the events that the old detector's window holds."""
     # These import this package.
     from streamlof.features.encoder import Encoder
+    from streamlof.features.kinds import TRIAL, Guess
     from streamlof.monitor.model import WARM_UP, Model
     from streamlof.monitor.policy import ECHO
 
@@ -142,7 +150,9 @@ def _key_model(old: dict, recipe: Any) -> dict:
         for name, (_, rarity) in old["encoder"]["rarities"].items()
         if old["encoder"]["kinds"][name] == "message"
     }
-    added = {"templates": templates, "maps": model.encoder.maps}
+    fixed = recipe.schema.fixed_kind
+    guesses = {name: Guess(-TRIAL) for name in old["encoder"]["numbers"] if not fixed(name)}
+    added = {"templates": templates, "maps": model.encoder.maps, "guesses": guesses, "trial_end": 0}
     encoder = model.encoder = Encoder.restored(old["encoder"] | added)
     stages = model.stages
     stages.columns = encoder.columns
@@ -184,10 +194,16 @@ def _live(model: Snapshot) -> Any:
 
 def _stream(old: dict) -> dict:
     splitter = {"path": "", "encoding": "utf_8", "count": 0, "unfinished": "", "undecoded": []}
-    unused: dict = {"splitter": splitter | {"decoder_flags": 0}, "format": None, "head": []}
+    unused: dict = {
+        "splitter": migrate("LineSplitter", splitter | {"decoder_flags": 0}),
+        "format": None,
+        "head": [],
+    }
     parser = old["parser"] or unused | {"schema": old["schema"]}
-    parser = _without(parser, "schema") | {"conventions": parser["schema"]}
-    return {"position": old["position"], "parser": parser}
+    parser = _without(parser, "schema") | {
+        "conventions": parser["schema"] | {"may_have_units": False}
+    }
+    return {"position": old["position"], "parser": parser, "offsets": {}}
 
 
 def _format(name: str, old: dict) -> dict:

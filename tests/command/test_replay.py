@@ -79,12 +79,12 @@ def test_detectors_nest():
 def test_a_bad_row_is_skipped_counted_and_reported(folder):
     _, clean = replayed(f"e.csv {KEYED}")
     lines = (folder / "e.csv").read_text().splitlines()
-    lines.insert(700, "1700000000,a,slow,1,0")
+    lines.insert(700, "1700000000,,1,1,0")
     (folder / "e.csv").write_text("\n".join(lines))
     summary, scores = replayed(f"e.csv {KEYED}")
     assert summary["skipped"] == 1
     assert scores.score.tolist() == clean.score.tolist()
-    assert "line 701: 'load': 'slow' is not a number" in run(f"replay e.csv {KEYED}").stderr
+    assert "line 701: the key field 'host' is missing" in run(f"replay e.csv {KEYED}").stderr
 
 
 def test_log_text_stays_text_on_the_terminal_and_in_a_spreadsheet(folder):

@@ -75,7 +75,7 @@ def test_labels_stay_with_their_events_around_bad_rows():
         ([{"x": 1}], {"label": "y"}, "no event has a value"),
         ([{"x": 1}], {"ranges": []}, "need the events' times"),
         ([{"x": 1}], {"anomaly_values": "bad"}, "needs the label field"),
-        ([{"x": float("inf")}], {}, "1 of 1 rows are bad"),
+        (["text"], {}, "1 of 1 rows are bad"),
     ],
 )
 def test_refusals(source, labels, cause):

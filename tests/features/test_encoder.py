@@ -7,7 +7,6 @@ import math
 import numpy as np
 import pytest
 
-from streamlof.events.limits import BadEvent
 from streamlof.events.records import flatten
 from streamlof.events.schema import Schema, guess_kind
 from streamlof.features.encoder import Encoder
@@ -37,6 +36,10 @@ def encoded(values, **fields):
         ("seen", "2024-01-31T12:00:00Z", "time"),
         ("day", datetime.date(2024, 1, 31), "time"),
         ("Label", 1, "label"),
+        ("wait_time", "short", "category"),
+        ("cpu_time", "00:01:02", "number"),
+        ("time", "08:30:00", "time"),
+        ("grid_id", 0.25, "number"),
     ],
 )
 def test_kinds(name, value, kind):
@@ -67,8 +70,7 @@ def test_a_first_value_that_only_looks_like_a_number_does_not_make_a_number():
 
 def test_an_override_is_never_second_guessed():
     assert encoded(range(50), x="category")[0].kinds == {"x": "category"}
-    with pytest.raises(BadEvent, match="holds numbers"):
-        encoded(["slow"], x="number")
+    assert encoded(["slow"] * 300, x="number")[0].kinds == {"x": "number"}
 
 
 def test_a_code_is_the_same_category_from_a_float_column():

@@ -162,10 +162,6 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"bytes": "slow"}, "'bytes' holds numbers, not 'slow'"),
-        ({"bytes": float("inf")}, "'bytes' is inf"),
-        ({"bytes": 10**400}, "'bytes' is inf"),
-        ({"host": "new", "other": 1e200}, "'other' is 1e\\+200"),
         ({"host": None}, "key field 'host' is missing"),
         ({"host": "h" * 2000}, "longer than"),
         ({"t": "soon"}, "'t'.*not a time"),

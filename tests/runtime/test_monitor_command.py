@@ -103,14 +103,14 @@ def send(process, lines):
 
 def test_csv_on_stdin_alerts_as_replay_does_and_reports_bad_lines(start, tmp_path):
     rows = [",".join(map(str, row)) for row in [EVENTS[0], *map(dict.values, EVENTS)]]
-    rows[1:1] = ["1700000000,a,slow,1"]
+    rows[500:500] = ["1700000500,a,slow,1"]
     rows[999:999] = [",a,1,1"]
     (tmp_path / "events").write_text("\n".join(rows))
     status, output, errors = finish(start(*FIELDS), (tmp_path / "events").read_bytes())
     assert status == 0
-    assert "stdin, line 2: 'load': 'slow' is not a number" in errors
+    assert "stdin, line 501: 'load': 'slow' is not a number" in errors
     assert "stdin, line 1000: " in errors
-    assert "6,000 events, 2 skipped" in errors
+    assert "6,001 events, 1 skipped, 1 unusable values" in errors
     assert CliRunner().invoke(main, ["replay", "events", *FIELDS, "--scores", "out"]).exit_code == 0
     scores = np.genfromtxt("out", delimiter=",", names=True, dtype=None, encoding="utf-8")
     alerted = [(row["row"], row["severity"]) for row in scores if row["alert"]]

@@ -1,8 +1,10 @@
 """One clean stream, and the forms in which people and programs save it."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
@@ -12,6 +14,7 @@ from pyarrow import parquet
 
 from streamlof.events.times import parse_time
 from streamlof.sources import read
+from streamlof.sources.compression import zstd
 
 
 def clean_events(count: int = 320) -> list[dict]:
@@ -78,6 +81,7 @@ def quoted(cell: str) -> str:
 
 
 CSV, JSON = csv_text(), json_text()
+RECORDS = list(map(json.loads, JSON.splitlines()))
 HEADER, BODY = CSV.split("\n", 1)
 TEXT_FORMS = {
     "csv": CSV,
@@ -123,7 +127,35 @@ TEXT_FORMS = {
     "json milliseconds": json_text(time=lambda moment: int(moment.timestamp() * 1000)),
     "json day first": json_text(time=spelled("%d/%m/%Y %H:%M")),
     "json array": "[\n" + json_text(ending=",\n").rstrip(",\n") + "\n]",
+    "json array on one line": "[" + json_text(ending=", ").rstrip(", ") + "]",
+    "json array, pretty": json.dumps(RECORDS, indent=2),
+    "json objects, pretty": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "json in an object": json.dumps({"of": [{"a": 1}], "reply": {"items": RECORDS}, "next": None}),
+    "json in objects": "".join(
+        json.dumps({"Records": RECORDS[at : at + 80]}) + "\n" for at in range(0, 320, 80)
+    ),
     "logfmt": logfmt_text(),
+    "currency": csv_text(";", number=lambda x: f"R$ {german(x)}"),
+    "euros": csv_text(";", number=lambda x: f"{german(x)}\xa0€"),
+    "units": csv_text(number="{} rpm".format),
+    "zone names": csv_text(time=lambda moment: f"{moment + timedelta(hours=9):%F %T} JST"),
+    "last cell left out": CSV.replace(",\n", "\n"),
+    "a last column that is mostly left out": f"Report\n\n{HEADER},note\n"
+    + BODY.replace("\n", ",ok\n", 1),
+    "row names": f"{HEADER}\n"
+    + "".join(f"r{n},{row}\n" for n, row in enumerate(BODY.splitlines())),
+    "repeated names": f"{HEADER},unit,unit\n" + BODY.replace("\n", ",a,b\n"),
+    "#Fields": "#Version: 1\n#fields\t" + csv_text("\t", missing="-") + "#close\t2024\n",
+    "NUL bytes first": "\0" * 5000 + CSV,
+    "docker": "".join(
+        json.dumps({"log": line + "\n", "stream": "stdout", "time": record["time"]}) + "\n"
+        for line, record in zip(JSON.splitlines(), RECORDS, strict=True)
+    ),
+    "cri": "".join(
+        f"{record['time']} stdout P {line[:30]}\n{record['time']} stdout F {line[30:]}\n"
+        for line, record in zip(logfmt_text().splitlines(), RECORDS, strict=True)
+    ),
+    "compose": "".join(f"\x1b[36mshop-web-1  |\x1b[0m {line}\n" for line in JSON.splitlines()),
 }
 FORMS = {name: text.encode() for name, text in TEXT_FORMS.items()} | {
     **{
@@ -133,6 +165,10 @@ FORMS = {name: text.encode() for name, text in TEXT_FORMS.items()} | {
     },
     "csv in big-endian utf-16": ("\ufeff" + CSV).encode("utf-16-be"),
     "csv gzipped": gzip.compress(CSV.encode()),
+    "csv in bz2": bz2.compress(CSV.encode()),
+    "csv in xz": lzma.compress(CSV.encode()),
+    "csv in zstd": zstd.compress(CSV.encode()),
+    "euros in cp1252": TEXT_FORMS["euros"].encode("cp1252"),
     "json gzipped": gzip.compress(JSON.encode()),
     "parquet": parquet_bytes(),
     "parquet gzipped": gzip.compress(parquet_bytes()),

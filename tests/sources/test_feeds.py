@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from streamlof.sources.feeds import FileFeed
+from streamlof.sources.following import FileFeed
 from streamlof.sources.options import Options
 from streamlof.sources.stream import Stream
 
@@ -127,3 +127,40 @@ def test_the_next_file_may_have_other_columns(log):
     log.append("TWICE,n,more\n100,50,1\n")
     log.catch_up()
     assert (log.seen, log.bad) == (list(range(51)), [])
+
+
+def test_a_neighbour_with_a_number_in_its_name_is_no_rotation(log):
+    rename(log)
+    log.write(3, log.path.with_name("events-2.csv"))
+    log.written -= 3
+    log.write(5)
+    log.catch_up()
+    assert log.seen == list(range(55))
+
+
+def test_a_writer_that_keeps_its_place_after_truncation_loses_no_line(log):
+    size = log.path.stat().st_size
+    copy_and_truncate(log)
+    log.append("\0" * size + "50,100\n")
+    log.catch_up()
+    assert (log.seen, log.bad) == (list(range(51)), [])
+
+
+def test_a_copy_that_lacks_the_last_lines_read_is_not_read_again(log):
+    shutil.copy(log.path, log.rotated(".1"))
+    log.write(5)
+    log.catch_up()
+    log.path.write_text("")
+    log.write(5)
+    log.catch_up()
+    assert (log.seen, log.notes) == (list(range(60)), [])
+
+
+def test_what_cannot_be_found_is_reported_and_later_files_are_read(log):
+    log.write(5)
+    log.path.unlink()
+    log.write(5, log.rotated(".1"))
+    log.write(5)
+    log.restart()
+    log.catch_up()
+    assert log.seen == [*range(50), *range(55, 65)] and "lost" in log.notes[0]

@@ -1,6 +1,7 @@
 """However a stream was saved, it gives the same events."""
 
 import io
+import json
 import sys
 
 import pytest
@@ -19,7 +20,7 @@ def events_of(reader):
 def scores_of(path, content):
     path.write_bytes(content)
     reader = read(path, time="time")
-    monitor = Monitor(time=reader.time, seed=0)
+    monitor = Monitor(ignore=["note", "row", "unit", "stream", "service"], time=reader.time, seed=0)
     return [score for block in reader for score in monitor.process_many(block.events).score]
 
 
@@ -81,7 +82,7 @@ def test_a_table_of_words(load):
 
 def test_a_damaged_byte_does_not_change_the_encoding(load):
     events, _ = load(CSV.encode() + b"2024-04-01,\xff,1,1\n")
-    assert {event["host"] for event in events} == {"web-1", "café", "db 2", r"\xff"}
+    assert {event["host"] for event in events} == {"web-1", "café", "db 2", "ÿ"}
 
 
 def test_a_key_and_a_long_serial_number_stay_as_written(load):
@@ -128,3 +129,26 @@ def test_details_as_wide_as_the_table_are_not_its_header(load, above):
 
 def test_a_name_may_have_a_line_break(load):
     assert load('a,"b\n(ms)"\n1,2\n') == ([{"a": 1, "b\n(ms)": 2}], [])
+
+
+def test_another_encoding_is_read_when_it_is_given(load):
+    events, _ = load("拠点,遅延\n東京,1.5\n".encode("shift_jis"), encoding="shift_jis")
+    assert events == [{"拠点": "東京", "遅延": 1.5}]
+
+
+def test_a_log_between_spaces_with_a_header(load):
+    events, _ = load("host path state ms\n" + "web /a up 5\ndb /b down 7.5\n" * 3)
+    assert events[1] == {"host": "db", "path": "/b", "state": "down", "ms": 7.5}
+
+
+def test_a_large_array_is_streamed_and_a_damaged_record_spoils_only_itself(load):
+    records = [json.dumps({"n": n, "text": "x" * 300}) for n in range(20_000)]
+    records[15_000] = '{"n": 15000, "text": oops}'
+    events, bad = load('{"of": [{"a": 1}], "rows": [' + ", ".join(records) + "]}")
+    assert [event["n"] for event in events] == [n for n in range(20_000) if n != 15_000]
+    assert [line for line, _ in bad] == [15_001]
+
+
+def test_events_that_hold_lists_of_objects_stay_whole(load):
+    order = {"total": 3, "items": [{"price": 1}] * 40}
+    assert load(f"{json.dumps(order)}\n" * 2)[0] == [order] * 2

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from streamlof.sources.conventions import Conventions
 from streamlof.sources.formats.delimited import Delimited
-from streamlof.sources.lines import detect_encoding
+from streamlof.sources.lines import encoding_of
 from streamlof.sources.options import Options
 from streamlof.sources.parser import HEAD_LINES, Parser
 from streamlof.storage import dumps, loads
@@ -19,7 +19,7 @@ from tests.sources.samples import CSV, FORMS, JSON
 
 def parse(data, size, restart=False):
     """Each line's event or cause, from pieces of `size` bytes."""
-    parser = Parser(Conventions(Options()), "input", detect_encoding(data))
+    parser = Parser(Conventions(Options()), "input", encoding_of(data))
     outcomes = {}
     for start in [*range(0, len(data), size), len(data)]:
         for block in parser.feed(data[start : start + size], final=start == len(data)):
@@ -30,7 +30,19 @@ def parse(data, size, restart=False):
 
 
 @pytest.mark.parametrize(
-    "form", ["padded details", "CRLF", "csv in utf-16", "decimal commas", "json", "logfmt"]
+    "form",
+    [
+        "padded details",
+        "CRLF",
+        "csv in utf-16",
+        "decimal commas",
+        "json",
+        "logfmt",
+        "json array, pretty",
+        "json in objects",
+        "cri",
+        "#Fields",
+    ],
 )
 def test_pieces_of_any_size_and_restarts_give_the_same_events(form):
     whole = parse(FORMS[form], 1 << 20)

@@ -163,9 +163,8 @@ def test_bad_rows_are_marked_and_change_no_other_result(spark, expected, tmp_pat
         "the key field 'host' is missing": {"host": pa.nulls(1, pa.string())},
         "field 'ts': the time is missing": {"ts": pa.nulls(1, pa.float64())},
         "is not a time": {"ts": [1e30]},
-        "field 'latency' is inf": {"latency": [np.inf]},
         "a value cannot be read": {"method": pa.array([b"\xff"]).view(pa.string())},
-        "field 'latency' is -inf": {"host": ["only bad"], "latency": [-np.inf]},
+        "too far from now": {"host": ["only bad"], "ts": [-9e10]},
         "cannot be read": {"host": pa.array([b"\xfe"]).view(pa.string())},
     }
     bad = [

@@ -38,6 +38,7 @@ class Context(NamedTuple):
     directions: dict[str, int]
     threshold: float
     learn: bool
+    is_warm: bool
 
 
 class Closed(TypedDict):

@@ -3,14 +3,14 @@
 import math
 from typing import Any
 
-from streamlof.detectors.series.series import WARM_UP
+from streamlof.events.values import as_text
 from streamlof.features.lines import Line
 from streamlof.features.spans import length_for
 from streamlof.monitor.causes import with_shares
 from streamlof.monitor.ceilings import Ceiling
 from streamlof.monitor.combination import severity_of_ratio
 from streamlof.monitor.logs.intervals import Context, Intervals
-from streamlof.monitor.logs.news import NUMBERS, News
+from streamlof.monitor.logs.news import NOVELTY_RATIO, NUMBERS, News
 from streamlof.monitor.pulse import ON_TIME, Beat, Pulse
 from streamlof.monitor.results import Cause, Finding, Source
 from streamlof.storage.state import Stateful
@@ -96,7 +96,11 @@ class Log(Stateful):
             for ratio, field in news.novelties(line, time, context.kinds, learn):
                 cause = Cause(field, fields[field], commonest[field], 0.0, context.kinds[field])
                 found.append((ratio, cause))
-        is_warm = news.count >= WARM_UP and not self.is_undecided
+        for field, code in line.new_words:
+            found.append(
+                (NOVELTY_RATIO, Cause(field, fields[field], as_text(code), 0.0, "category"))
+            )
+        is_warm = context.is_warm and not self.is_undecided
         news.finish(time, learn)
         if not (found and is_warm):
             return 0.0, None

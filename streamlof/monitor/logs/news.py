@@ -142,7 +142,7 @@ class News(Stateful):
         for field, text in line.texts.items():
             vocabulary = self.vocabularies.get(field)
             if vocabulary is None:
-                if not learn or field not in kinds:
+                if not learn or field not in kinds or kinds[field] == "number":
                     continue
                 vocabulary = self.vocabularies[field] = Vocabulary(self.count, time)
             if kinds.get(field) == "message":

@@ -1,60 +1,63 @@
-"""Access logs of Apache and nginx, in a usual format or one given as the server's own setting."""
+"""Access logs of Apache, nginx and load balancers, in a usual format or a given one."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 
-from streamlof.events.block import BadLine, Block, InputError
+from streamlof.events.block import BadLine, Block
 from streamlof.events.table import Column, Table
 from streamlof.events.times import spelled_time
 from streamlof.sources.conventions import Conventions
+from streamlof.sources.fields import distinct
 from streamlof.sources.formats.base import Format
+from streamlof.sources.formats.directives import COUNTS, compiled
 from streamlof.sources.lines import Lines
 
 COMMON = '%h %l %u %t "%r" %>s %b'
 COMBINED = COMMON + ' "%{Referer}i" "%{User-Agent}i"'
+_BALANCED = (
+    "$time_iso8601 $balancer $peer $upstream_addr $request_processing_time $upstream_response_time "
+    "$response_processing_time $status $upstream_status $request_length $body_bytes_sent "
+    '"$request" "$http_user_agent" $ssl_cipher $ssl_protocol'
+)
 USUAL_LAYOUTS = (
     f'{COMBINED} "%{{X-Forwarded-For}}i"',
+    # ingress-nginx
+    f"{COMBINED} $request_length $request_time [$proxy_name] [$_] $upstream_addr "
+    "$upstream_response_length $upstream_response_time $upstream_status $request_id",
     f"{COMBINED} $extra",
     COMBINED,
     f"%v:%p {COMBINED}",
     f"{COMMON} $extra",
     COMMON,
+    # Amazon's Application, Classic and Network Load Balancers
+    f"$type {_BALANCED} $_",
+    _BALANCED,
+    "tls $_ $time_iso8601 $balancer $_ $peer $upstream_addr $connection_time $handshake_time "
+    "$request_length $body_bytes_sent $_",
 )
-DIRECTIVE = re.compile(r"\$\{?(\w+)\}?|%[<>]?(?:\{([^}]*)\})?([a-zA-Z])")
-APACHE_NAMES = {
-    "a": "client", "h": "client", "l": "identity", "u": "user", "t": "time", "r": "request",
-    "s": "status", "b": "bytes", "B": "bytes", "O": "bytes_sent", "I": "request_length",
-    "D": "microseconds", "T": "request_time", "m": "method", "U": "path", "q": "query",
-    "H": "protocol", "v": "server", "V": "server", "p": "port", "P": "process",
-}  # fmt: skip
-NGINX_NAMES = {
-    "remote_addr": "client", "remote_user": "user", "time_local": "time", "time_iso8601": "time",
-    "msec": "time", "body_bytes_sent": "bytes", "request_method": "method", "uri": "path",
-    "request_uri": "path", "server_protocol": "protocol",
-}  # fmt: skip
-SHAPES = {"status": r"\d{3}|-", "bytes": r"\d++|-", "extra": ".*+", "query": r"(?:\?\S*+)?"}
+_SEPARATOR = re.compile(", ?| : ")
 
 
 class AccessLog(Format):
     """The request becomes `method`, `path` and `protocol`. A status is a name, not an amount."""
 
     name = "access log"
-    text = ("status",)
+    text = ("status", "upstream_status", "connection_status")
     layout: str
     time: str | None
 
     def __init__(self, layout: str) -> None:
         self.layout = layout
-        names, _ = _compile(layout)
-        self.time = "time" if "time" in names else None
+        self.time = "time" if any(part.name == "time" for part in compiled(layout)[0]) else None
 
     def accepts(self, text: str) -> bool:
-        return bool(_compile(self.layout)[1].fullmatch(text))
+        return bool(compiled(self.layout)[1].fullmatch(text))
 
     def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
-        names, pattern = _compile(self.layout)
+        parts, pattern = compiled(self.layout)
         rows, numbers, bad = [], [], []
         for number, text in enumerate(lines.texts, lines.start):
             if match := pattern.fullmatch(text):
@@ -62,21 +65,45 @@ class AccessLog(Format):
                 numbers.append(number)
             elif text.strip():
                 bad.append(BadLine(lines.path, number, f"does not fit the format {self.layout}"))
-        columns: dict[str, Column] = {}
-        for name, values in zip(names, zip(*rows, strict=True), strict=False):
-            columns |= _columns(name, values)
-        yield Block(lines.path, Table(columns), numbers, bad)
+        columns: list[tuple[str, Column]] = []
+        times: dict[str, tuple[str, ...]] = {}  # by spelling; Apache writes a time in pieces
+        for part, values in zip(parts, zip(*rows, strict=True), strict=False):
+            if part.name != "time":
+                columns += _columns(part.name, values)
+            else:
+                columns += [] if times else [("time", [])]
+                times.setdefault(part.spelling, values)
+        table = dict(
+            zip(distinct([name for name, _ in columns]), (c for _, c in columns), strict=True)
+        )
+        if times:
+            table["time"] = [
+                _time(tuple(times), pieces) for pieces in zip(*times.values(), strict=True)
+            ]
+        yield Block(lines.path, Table(table), numbers, bad)
 
 
-def _columns(name: str, values: tuple[str, ...]) -> dict[str, Column]:
+def _columns(name: str, values: tuple[str, ...]) -> list[tuple[str, Column]]:
     if name == "request":
         parts = map(list, zip(*map(_split_request, values), strict=True))
-        return dict(zip(("method", "path", "protocol"), parts, strict=True))
-    if name == "time":
-        return {name: list(map(_iso_time, values))}
+        return list(zip(("method", "path", "protocol"), parts, strict=True))
     if name == "bytes":
-        return {name: ["0" if value == "-" else value for value in values]}
-    return {} if name == "identity" else {name: list(values)}
+        return [(name, ["0" if value == "-" else value for value in values])]
+    if name == "peer":
+        return [("client", [value.rpartition(":")[0] for value in values])]
+    if name.startswith("upstream_") or name.endswith("_processing_time"):
+        is_amount = name.endswith(("_time", "_length", "_received", "_sent"))
+        return [(name, [_of_upstreams(value, is_amount) for value in values])]
+    return [] if name == "_" else [(name, list(values))]
+
+
+def _of_upstreams(text: str, is_amount: bool) -> str:
+    """If several servers were tried: the total of their times or sizes, or the last one's value."""
+    values = [value for value in _SEPARATOR.split(text) if value not in ("-", "-1")]
+    if is_amount and len(values) > 1:
+        with suppress(ValueError):
+            return f"{sum(map(float, values)):.12g}"
+    return values[-1] if values else ""
 
 
 def _split_request(request: str) -> tuple[str, str, str]:
@@ -88,43 +115,26 @@ def _split_request(request: str) -> tuple[str, str, str]:
 
 
 @lru_cache(maxsize=256)
-def _iso_time(text: str) -> str:
-    with suppress(ValueError):
-        if "/" in text and (moment := spelled_time(text)):
-            return moment.isoformat()
-    return text
-
-
-@lru_cache(maxsize=16)
-def _compile(layout: str) -> tuple[list[str], re.Pattern]:
-    """The fields of a layout, and a pattern that never backtracks with a group for each."""
-    layout = layout.replace('\\"', '"').replace("\\t", "\t").replace("%t", "[%t]")
-    literals = DIRECTIVE.split(layout)[:: DIRECTIVE.groups + 1]
-    names = [_field_name(*directive) for directive in DIRECTIVE.findall(layout)]
-    if not names:
-        raise InputError(f"the log format {layout!r} has no fields")
-    pattern = re.escape(literals[0])
-    for position, (name, after) in enumerate(zip(names, literals[1:], strict=True), 1):
-        stop = after[:1] or ("?" if names[position:] == ["query", *names[position + 1 :]] else "")
-        pattern += f"({SHAPES.get(name) or _up_to(stop, name)}){re.escape(after)}"
-    return names, re.compile(pattern + r"\s*+")
-
-
-def _up_to(stop: str, name: str) -> str:
-    if stop == '"':
-        return r'[^"\\]*+(?:\\.[^"\\]*+)*+'
-    if stop == " " and name == "time":
-        return r"\S++(?: [+-]\d{4})?+"
-    if stop == "?":
-        return r"[^?\s]*+"
-    return f"[^{re.escape(stop)}]*+" if stop else ".*+"
-
-
-def _field_name(variable: str, argument: str, letter: str) -> str:
-    if variable:
-        return NGINX_NAMES.get(variable, variable.removeprefix("http_"))
-    if argument and letter in "ioCen":
-        return argument.lower().replace("-", "_")
-    if letter not in APACHE_NAMES:
-        raise InputError(f"%{letter} is not a directive of an Apache log format that can be read")
-    return APACHE_NAMES[letter]
+def _time(spellings: tuple[str, ...], pieces: tuple[str, ...]) -> str:
+    """In ISO 8601 or as a number, unless it cannot be read."""
+    written = dict(zip(spellings, pieces, strict=True))
+    fraction = written.get("usec_frac") or written.get("msec_frac")
+    with suppress(ValueError, re.error):
+        if "" in written:
+            moment = spelled_time(written[""]) if "/" in written[""] else None
+            return moment.isoformat() if moment else written[""]
+        if count := written.get("usec") or written.get("msec"):
+            return count
+        if seconds := written.get("sec") or written.get("%s"):
+            return f"{seconds}.{fraction or 0}"
+        formats = [spelling for spelling in spellings if spelling not in COUNTS]
+        text, spelling = " ".join(map(written.__getitem__, formats)), " ".join(formats)
+        zone = ""
+        if "%Z" in spelling:  # strptime knows no names but the machine's own
+            zone = re.findall(r"[A-Z]{3,5}\b|[+-]\d{2,4}\b(?!-)|$", text)[0]
+            spelling = spelling.replace("%Z", zone)
+        moment = datetime.strptime(text, spelling).replace(
+            microsecond=int((fraction or "0").ljust(6, "0"))
+        )
+        return f"{moment.isoformat()} {'' if moment.tzinfo else zone}".strip()
+    return " ".join(pieces)

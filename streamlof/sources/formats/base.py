@@ -19,6 +19,11 @@ class Format(Hints, Stateful, ABC):
 
     name = ""
 
+    @property
+    def held_line(self) -> int | None:
+        """The number of the line whose event is being held back."""
+        return None
+
     def __getstate__(self) -> dict[str, Any]:
         return {"kind": type(self).__name__, **super().__getstate__()}
 

@@ -1,6 +1,5 @@
 """CSV and its relatives."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,11 +7,11 @@ import numpy as np
 from streamlof.events.block import BadLine, Block, InputError
 from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
 from streamlof.events.table import Column, Table
-from streamlof.events.values import MISSING, clean_text, is_number
+from streamlof.events.values import MISSING, clean_text, is_missing, is_number
 from streamlof.sources.conventions import NUMBER, Conventions
-from streamlof.sources.fields import fold
+from streamlof.sources.fields import distinct, fold
 from streamlof.sources.formats.base import Format
-from streamlof.sources.formats.layout import Layout
+from streamlof.sources.formats.layout import ROW_NAMES, Layout
 from streamlof.sources.formats.rows import split_line, split_rows
 from streamlof.sources.lines import Lines
 
@@ -52,13 +51,13 @@ class Delimited(Format):
         if len(texts) >= BULK_LINES and (table := self._parse_in_bulk(texts, conventions)):
             yield Block(lines.path, table, range(start, start + len(texts)))
         else:
-            yield from self._parse_by_row(Lines(lines.path, start, texts), final)
+            yield from self._parse_by_row(Lines(lines.path, start, texts), conventions, final)
 
     def _adopt_header(self, cells: list[str], known: list[str]) -> None:
         self.header = cells
         self.names = _column_names(cells, known)
 
-    def _parse_by_row(self, lines: Lines, final: bool) -> Iterator[Block]:
+    def _parse_by_row(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         rows: dict[int, list[str]] = {}
         bad: list[BadLine] = []
         words = _words(self.header)
@@ -74,8 +73,9 @@ class Delimited(Format):
             elif self._is_header(cells, words):
                 yield Block(lines.path, self._table(rows), list(rows), bad)
                 rows, bad, words = {}, [], _words(cells)
-                self._adopt_header(cells, self.names)
-            elif self._fits(cells):
+                has_row_names = self.header[:1] == [ROW_NAMES] and len(cells) < len(self.header)
+                self._adopt_header([ROW_NAMES] * has_row_names + cells, self.names)
+            elif self._fits(cells) or self._lacks_last_cells(cells, conventions):
                 rows[number] = cells
             else:
                 cause = f"{len(cells)} fields where the header has {len(self.names)}"
@@ -89,7 +89,7 @@ class Delimited(Format):
         names = [fold(cell) for cell in cells if cell.strip()]
         shared, new = words.intersection(names), set(names) - words
         return (
-            len(set(names)) == len(names)
+            (len(set(names)) == len(names) or not new)
             and 2 * len(shared) > len(words)
             and not all(map(is_number, shared))
             and not any(map(is_number, new))
@@ -99,6 +99,13 @@ class Delimited(Format):
         """Whether a row has the header's cells, apart from empty ones at the end of either."""
         width = len(self.names)
         return len(cells) == width or not "".join(cells[width:] + self.header[len(cells) :]).strip()
+
+    def _lacks_last_cells(self, cells: list[str], conventions: Conventions) -> bool:
+        """Whether a short row has half of the cells or more, and no text where numbers belong."""
+        return len(self.names) / 2 <= len(cells) < len(self.names) and all(
+            conventions.kinds.get((name,)) != NUMBER or is_missing(cell) or is_number(cell)
+            for name, cell in zip(self.names, cells, strict=False)
+        )
 
     def _table(self, rows: dict[int, list[str]]) -> Table:
         width = len(self.names)
@@ -158,7 +165,4 @@ def _column_names(header: list[str], known: list[str]) -> list[str]:
     spellings = {fold(name): name for name in known} | {name: name for name in known}
     names = [clean_text(cell) or f"column{number}" for number, cell in enumerate(header, 1)]
     names = [spellings.get(name) or spellings.get(fold(name), name) for name in names]
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"the header has {count} columns named {name!r:.60}")
-    return names
+    return distinct(names)

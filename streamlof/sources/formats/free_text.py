@@ -14,6 +14,7 @@ from streamlof.sources.formats.base import EventPerLine
 from streamlof.sources.formats.logfmt import Logfmt
 from streamlof.sources.lines import Lines
 from streamlof.sources.traces import is_trace
+from streamlof.sources.wrappers import SEVERITIES
 
 # Stamps that only logs use, which lack a year or run their digits together.
 MONTH_DAY = r"(?P<month>[01]\d)(?P<day>[0-3]\d)"
@@ -34,8 +35,7 @@ STAMPS = {  # of those that start at the same place, the first counts
 }
 PATTERNS = {name: re.compile(rf"(?i)(?<![\w.]){stamp}(?!\d)") for name, stamp in STAMPS.items()}
 STAMP_REACH = 120  # how far into a line its time may end
-PRIORITY = re.compile(r"<(\d{1,3})>(?:1 )?")
-SEVERITIES = ("EMERG", "ALERT", "CRIT", "ERROR", "WARNING", "NOTICE", "INFO", "DEBUG")
+PRIORITY = re.compile(r"<(\d{1,3})>")
 LEVELS = "|".join((*SEVERITIES, "TRACE", "WARN", "ERR", "SEVERE", "CRITICAL", "FATAL", "PANIC"))
 LEVEL = re.compile(
     rf"(?:(?:\d++|\[[^\]]*+\]|[-|:,]) ++){{0,3}}"
@@ -81,6 +81,10 @@ class FreeText(EventPerLine):
         self.year, self.month = now.year, now.month - 5
         self.last_time = None
         self.pairs, self.held = Logfmt(verbatim), []
+
+    @property
+    def held_line(self) -> int | None:
+        return self.held_at if self.held else None
 
     def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         block, length = Block(lines.path, lines=[]), sum(map(len, self.held))
@@ -130,7 +134,7 @@ class FreeText(EventPerLine):
             event["level"] = SEVERITIES[int(priority[1]) % 8]
             text = text[priority.end() :]
         if self.stamp is None:
-            return event | _describe(text)
+            return event | described(text)
         stamp = PATTERNS[self.stamp].search(text, 0, STAMP_REACH)
         if stamp is None:
             if self.last_time is None:
@@ -142,7 +146,7 @@ class FreeText(EventPerLine):
             event["level"] = parts["level"]
         before = text[: stamp.start()].rstrip("[ ")
         after = text[stamp.end() :].removeprefix("]").lstrip(SEPARATORS)
-        event |= _describe(f"{before} {after}".lstrip())
+        event |= described(f"{before} {after}".lstrip())
         if self.pairs.accepts(event["message"]):
             pairs = self.pairs.parse_line(event["message"])
             if not any(value is True for value in pairs.values()):  # a bare word makes it prose
@@ -160,7 +164,7 @@ class FreeText(EventPerLine):
         clock = parts["clock"]
         if clock.isdigit():
             clock = f"{clock[:2]}:{clock[2:4]}:{clock[4:]}"
-        return f"{self.year}-{month:02}-{parts['day']:0>2}T{clock}{parts.get('offset') or ''}"
+        return f"{self.year}-{month:02}-{parts['day']:0>2}T{clock}{parts.get('zone') or ''}"
 
 
 def usual_stamp(head: list[str]) -> str | None:
@@ -181,7 +185,7 @@ def _indent(text: str) -> int:
     return len(text) - len(text.lstrip())
 
 
-def _describe(text: str) -> Event:
+def described(text: str) -> Event:
     """The fields of what a line says besides its time."""
     event: Event = {}
     if level := LEVEL.match(text):

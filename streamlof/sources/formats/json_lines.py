@@ -59,7 +59,7 @@ def _load(text: str) -> Any:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
         cause = f"not JSON: {error.msg} at column {error.colno}"
-    if "NaN" in text:  # not JSON, but Python writes it for a missing number
+    if "NaN" in text or "Infinity" in text:  # not JSON, but Python writes them
         with suppress(ValueError, TypeError, RecursionError):
             event = json.loads(text, parse_constant=lambda word: {"NaN": None}.get(word, word))
             return orjson.loads(orjson.dumps(event))

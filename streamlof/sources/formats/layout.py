@@ -14,6 +14,8 @@ from streamlof.sources.formats.rows import split_line, split_rows
 
 DELIMITERS = "\t;,| "
 EXCEL_DELIMITER = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+EVEN = 0.9  # of the lines
+ROW_NAMES = "row"
 MAX_NAME_LENGTH = 200
 
 Rows = dict[int, list[str]]  # the cells of the lines that have any, by position
@@ -62,12 +64,16 @@ def _layout(rows: Rows, delimiter: str) -> Layout | None:
     width = max(widths, key=lambda width: (widths[width], width))
     if width > MAX_FIELDS:
         raise InputError(f"its rows have {TOO_MANY_FIELDS}")
+    rows, width = _evened(rows, width, delimiter)
     full = {position: row for position, row in rows.items() if len(row) == width}
     columns = list(zip(*list(full.values())[len(full) > 1 :], strict=True))
     numbers = sum(map(mostly_numbers, columns))
-    if (width == 1 or delimiter == " ") and 2 * numbers <= width:
-        return None
     header = _header(rows, full, columns)
+    # Words between spaces may be prose, unless all lines have as many and the first names them.
+    is_named = header == min(rows) and numbers and _are_names(rows[header])
+    is_even = is_named and len(full) >= EVEN * len(uncommented) and len(full) > 2
+    if 2 * numbers <= width and (width == 1 or (delimiter == " " and not is_even)):
+        return None
     if header is None:
         if not numbers or len(uncommented[0]) != width or _is_prose(columns):
             return None
@@ -79,6 +85,47 @@ def _layout(rows: Rows, delimiter: str) -> Layout | None:
     below = [position in full for position in rows if position >= header]
     body = header + 1 + sum(name.count("\n") for name in names)
     return Layout(delimiter, names, body, sum(below) / len(below))
+
+
+def _evened(rows: Rows, width: int, delimiter: str) -> tuple[Rows, int]:
+    """The rows and their width, once those that differ from their header by custom are filled out.
+
+    A row may leave out its empty last cells, and a header the cell above the rows' names.
+    """
+    data = [at for at, row in rows.items() if any(map(_is_value, row)) and 2 * len(row) >= width]
+    first = next((at for at in data if len(rows[at]) == width), None)
+    while first is not None and first - 1 in data:
+        first -= 1
+    if first is None or not _are_names(header := rows.get(first - 1, [])):
+        return rows, width
+    below = {at: row for at, row in rows.items() if at >= first}
+    has_last = any(len(row) == width and row[-1] for row in below.values())
+    is_split_time = is_time(" ".join(rows[first][:2])) and delimiter == " "
+    names = [row[0] for row in below.values()]
+    if (
+        len(header) == width - 1 > 1
+        and has_last
+        and len(set(names)) == len(names)
+        and not is_split_time
+        and "" not in names
+    ):
+        return rows | {first - 1: [ROW_NAMES, *header]}, width
+    if len(header) < width or (delimiter == " " and len(header) > width):
+        return rows, width
+    padded = {
+        at: row + [""] * (len(header) - len(row))
+        for at, row in below.items()
+        if 2 * len(row) >= len(header) and delimiter != " "
+    }
+    return rows | padded, len(header) if 2 * width >= len(header) else width
+
+
+def _are_names(row: list[str]) -> bool:
+    return (
+        len(row) > 0
+        and all(cell and is_name(cell) and not _is_value(cell) for cell in row)
+        and row[0][0] != "#"
+    )
 
 
 def _is_outranked(header: int, rows: Rows) -> bool:

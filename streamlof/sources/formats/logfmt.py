@@ -4,6 +4,7 @@ import re
 
 from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
 from streamlof.events.table import Event
+from streamlof.events.values import as_number
 from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import EventPerLine
 
@@ -11,9 +12,7 @@ PAIR = re.compile(r'([^\s="]++)(?:(=)(?:"((?:[^"\\]++|\\.)*+)"|([^\s"]\S*+|)))?(
 ESCAPE = re.compile(r"\\(.)")
 ESCAPED = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
-SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-DURATION_PART = re.compile(rf"(\d++(?:\.\d++)?)({'|'.join(SECONDS)})")
-DURATION = re.compile(f"(?:{DURATION_PART.pattern})+")
+DURATION = re.compile(r"(?:\d++(?:\.\d++)?(?:[nuµm]?s|m|h))+")
 
 
 class Logfmt(EventPerLine):
@@ -53,9 +52,7 @@ def _unescape(text: str) -> str:
     return ESCAPE.sub(lambda escape: ESCAPED.get(escape[1], escape[0]), text)
 
 
-def _bare_value(text: str) -> str | float:
+def _bare_value(text: str) -> str | float | None:
     if number := PLAIN_NUMBER.fullmatch(text):
         return float(text) if number[1] else int(text)
-    if DURATION.fullmatch(text):
-        return sum(float(count) * SECONDS[unit] for count, unit in DURATION_PART.findall(text))
-    return text
+    return as_number(text) if DURATION.fullmatch(text) else text
