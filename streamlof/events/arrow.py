@@ -44,8 +44,10 @@ def field_column(array: pa.ChunkedArray, verbatim: bool) -> Column:
     if types.is_dictionary(kind):
         return field_column(array.cast(kind.value_type), verbatim)
     if types.is_timestamp(kind):
-        texts = array.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
-        return [text and f"{text}Z" for text in texts] if kind.tz else texts
+        from pyarrow.compute import binary_replace_slice
+
+        texts = array.cast(pa.timestamp(kind.unit)).cast(pa.string())  # in UTC, if it has a zone
+        return (binary_replace_slice(texts, 99, 99, "Z") if kind.tz else texts).to_pylist()
     if types.is_duration(kind):
         return [None if span is None else span.total_seconds() for span in array.to_pylist()]
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):

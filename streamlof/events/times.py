@@ -153,7 +153,7 @@ def _from_text(text: str, zone: tzinfo | None) -> float | datetime:
             return datetime.fromisoformat(text)
         except ValueError:
             pass
-    if moment := spelled_time(text, zone):
+    if moment := spelled_time(" ".join(text.split()), zone):
         return moment
     if NUMERIC_DATE.fullmatch(text):
         raise ValueError(f"{text!r:.60} does not say which is the day and which the month")

@@ -69,6 +69,7 @@ def seconds_in(text: str) -> float | None:
     >>> [seconds_in(text) for text in ("00:01:30.5", "1 day, 0:00:01", "1m30s", "PT1M30S", "1:30")]
     [90.5, 86401.0, 90.0, 90.0, None]
     """
+    text = text.strip()
     if clock := _CLOCK.fullmatch(text):
         days, hours, minutes, seconds = (
             float(n.replace(",", ".") or 0) for n in clock.groups("")[1:]

@@ -68,6 +68,8 @@ class Checkpoint:
             state: State = typed(saved, State)
         except ValueError:
             raise StateError(f"{self.path} is not a checkpoint of `streamlof monitor`") from None
+        if state["monitor"] and not state["monitor"].counts.events:
+            state["monitor"] = None  # so a mistyped key, which makes every line bad, binds no one
         state["options"]["threshold"] = options["threshold"]
         for name, value in options.items():
             if state["monitor"] and (saved := state["options"].get(name)) != value:

@@ -13,6 +13,7 @@ from streamlof.events.block import Block, InputError
 from streamlof.events.schema import is_clock
 from streamlof.events.table import Column, Event, Table, as_list
 from streamlof.events.times import is_time
+from streamlof.events.units import seconds_in
 from streamlof.events.values import (
     MISSING,
     as_number,
@@ -88,7 +89,7 @@ class Conventions(Stateful):
         self.decimal = self.options.decimal or self._decimal_mark(numbers)
         first, values = next(iter(sample.items()))
         has_totals = hints.may_have_totals and sum(map(values.count, TOTALS)) < 2
-        self.totals_in = first[0] if has_totals and self.kinds[first] == TEXT else None
+        self.totals_in = first[0] if has_totals and self.kinds[first] != VERBATIM else None
         if time := self.options.time or hints.time:
             self.time = resolve(time, self.names)
             self._learn_time(self.time, sample)
@@ -104,8 +105,8 @@ class Conventions(Stateful):
                 causes |= {0: "a row of units"} if self._are_units(block.events[0]) else {}
             for name, column in columns.items():
                 columns[name] = self._convert_column(name, column, faults)
-            if self.totals_in in columns:
-                causes |= _rows_of_totals(columns[self.totals_in])
+            totals = _rows_of_totals(columns.get(self.totals_in or "", []))
+            causes = self._wordy_rows(columns) | totals | causes
         else:
             for route in self.kinds:
                 self._convert_field(route, holders(block.events, route), faults)
@@ -119,7 +120,16 @@ class Conventions(Stateful):
         cells = [value for value in row.values() if not is_missing(value)]
         has_value = any(is_number(cell) or is_time(str(cell)) for cell in cells)
         numbers = (value for name, value in row.items() if self.kinds.get((name,)) == NUMBER)
-        return not has_value and not all(map(is_missing, numbers))
+        return not has_value and not (cells and all(map(is_missing, numbers)))
+
+    def _wordy_rows(self, columns: dict[Any, Column]) -> dict[int, str]:
+        """Rows with words in several columns of numbers, and a number in none, such as remarks."""
+        numbers = [column for name, column in columns.items() if self.kinds.get((name,)) == NUMBER]
+        if sum(isinstance(column, list) for column in numbers) < 2:
+            return {}
+        kinds = (list(map(type, row)) for row in zip(*map(as_list, numbers), strict=True))
+        wordy = (at for at, row in enumerate(kinds) if row.count(str) > 1 and float not in row)
+        return dict.fromkeys(wordy, "words where all of its numbers belong")
 
     def _learn_time(self, name: str, sample: dict[Route, list]) -> None:
         for route, values in sample.items():
@@ -149,7 +159,7 @@ class Conventions(Stateful):
 
     def _is_ambiguous(self, text: str) -> bool:
         marked = "," in text or ("." in text and self.commas_likely)
-        return marked and is_number(text) and not evident_mark(text)
+        return marked and is_number(text) and not evident_mark(text) and not seconds_in(text)
 
     def _convert_column(self, name: str, column: Column, faults: Faults) -> Column:
         route = (name,)
@@ -234,6 +244,6 @@ def _kind_of(name: str, values: list) -> str:
 
 
 def _rows_of_totals(column: Column) -> dict[int, str]:
-    if set(column).isdisjoint(TOTALS):
+    if isinstance(column, np.ndarray) or set(column).isdisjoint(TOTALS):
         return {}
     return {at: "a row of totals" for at, text in enumerate(column) if text in TOTALS}

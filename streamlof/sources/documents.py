@@ -10,7 +10,9 @@ from streamlof.events.limits import MAX_LINE_LENGTH
 from streamlof.storage.state import Stateful
 
 _decode = json.JSONDecoder(strict=False).raw_decode
-_OPENING = re.compile(r"\s*+(\[?)\s*+(\{?)")
+_OPENING = re.compile(
+    r"(?:\s*+(?://|```)[^\n]*+\n?|\s*+[/`]++$)*+\s*+(\[?)\s*+(\{?)"
+)  # after any remarks
 _ITEM_ON_A_LINE = re.compile(r"\s*+\[[ \t]*+\n\s*+\{[^\n]*\},?[ \t]*+\n")
 _LIST_OF_OBJECTS = re.compile(r'("(?:[^"\\]|\\.){1,200}")\s*+:\s*+(?=\[\s*+\{)')
 _BETWEEN = re.compile(r"[\s,]*+")
@@ -35,6 +37,8 @@ class Document(Stateful):
         self.text += text
         if self.mode == "undecided":
             self._decide(final)
+            if self.mode not in ("lines", "undecided") and (opening := _OPENING.match(self.text)):
+                self.text = self.text[opening.start(1) :]
         if self.mode in ("lines", "undecided"):
             text, self.text = (self.text, "") if self.mode == "lines" else ("", self.text)
             return text

@@ -293,3 +293,11 @@ def test_a_pause_ends_an_event_of_several_lines(start, tmp_path):
     wait_for_alert(tmp_path / "alerts", 600)
     event = json.loads((tmp_path / "alerts").read_bytes())["event"]
     assert event["message"] == "it broke\n\tat a.B.run(B.java:3)"
+
+
+def test_first_lines_that_lack_the_key_are_bad_and_the_run_goes_on(start):
+    process = start(*FIELDS)
+    send(process, [b'{"ts": 1700000000, "cost": 1}\n'] * 40)
+    assert b"no field 'host'" in process.stderr.readline()
+    status, output, errors = finish(process, b"".join(LINES[:3000]))
+    assert (status, output.count(b"\n"), "3,000 events, 40 skipped" in errors) == (0, 1, True)

@@ -129,6 +129,7 @@ TEXT_FORMS = {
     "json array": "[\n" + json_text(ending=",\n").rstrip(",\n") + "\n]",
     "json array on one line": "[" + json_text(ending=", ").rstrip(", ") + "]",
     "json array, pretty": json.dumps(RECORDS, indent=2),
+    "json array after a remark": "// of [today]\n" + json.dumps(RECORDS),
     "json objects, pretty": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "json in an object": json.dumps({"of": [{"a": 1}], "reply": {"items": RECORDS}, "next": None}),
     "json in objects": "".join(
@@ -142,7 +143,7 @@ TEXT_FORMS = {
     "last cell left out": CSV.replace(",\n", "\n"),
     "a last column that is mostly left out": f"Report\n\n{HEADER},note\n"
     + BODY.replace("\n", ",ok\n", 1),
-    "row names": f"{HEADER}\n"
+    "row names": f"Report,,,,\n\n{HEADER}\n"
     + "".join(f"r{n},{row}\n" for n, row in enumerate(BODY.splitlines())),
     "repeated names": f"{HEADER},unit,unit\n" + BODY.replace("\n", ",a,b\n"),
     "#Fields": "#Version: 1\n#fields\t" + csv_text("\t", missing="-") + "#close\t2024\n",

@@ -63,6 +63,12 @@ def test_an_unusable_value_is_reported_and_the_rest_of_its_row_is_scored(tmp_pat
     assert [incident.alert.causes[0].field for incident in summary.top_incidents] == ["drift"]
 
 
+@pytest.mark.parametrize("line", ["Total,55,7", "end,of,report", "```"])
+def test_a_footer_below_numbers_is_bad(load, line):
+    events, bad = load("a,b,c\n" + "1,2,3\n" * 40 + line)
+    assert (len(events), [number for number, _ in bad]) == (40, [42])
+
+
 def test_a_row_of_units_is_bad(load):
     assert load(with_line(CSV, 2, "UTC,,ms,%")) == (load(CSV)[0], [(2, "a row of units")])
 

@@ -106,7 +106,7 @@ def test_apache(load, tmp_path):
     ]
     lines += [f'CustomLog {log} "{format}"' for log, format in zip(logs, APACHE, strict=True)]
     lines += [f"Listen 127.0.0.1:{port}", "ServerName test", "User #65534", "Group #65534"]
-    lines += ["PidFile pid", "ErrorLog errors", "DocumentRoot /usr/share/apache2"]
+    lines += ["PidFile pid", "ErrorLog errors", "DocumentRoot /usr/share"]
     (tmp_path / "conf").write_text("\n".join(lines))
     serve([needs("apache2"), "-X", "-d", tmp_path, "-f", "conf"], port, logs)
     first, second, third, _ = (check(load, *each, "404") for each in zip(logs, APACHE, strict=True))

@@ -7,6 +7,7 @@ import numpy as np
 from streamlof.events.block import BadLine, Block, InputError
 from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
 from streamlof.events.table import Column, Table
+from streamlof.events.times import is_time
 from streamlof.events.values import MISSING, clean_text, is_missing, is_number
 from streamlof.sources.conventions import NUMBER, Conventions
 from streamlof.sources.fields import distinct, fold
@@ -101,10 +102,18 @@ class Delimited(Format):
         return len(cells) == width or not "".join(cells[width:] + self.header[len(cells) :]).strip()
 
     def _lacks_last_cells(self, cells: list[str], conventions: Conventions) -> bool:
-        """Whether a short row has half of the cells or more, and no text where numbers belong."""
-        return len(self.names) / 2 <= len(cells) < len(self.names) and all(
-            conventions.kinds.get((name,)) != NUMBER or is_missing(cell) or is_number(cell)
-            for name, cell in zip(self.names, cells, strict=False)
+        """Whether a short row has half of the cells or more, and no text where numbers belong.
+
+        One cell alone may be a remark, unless it is a value.
+        """
+        is_remark = len(cells) == 1 and not (is_number(cells[0]) or is_time(cells[0].strip()))
+        return (
+            not is_remark
+            and len(self.names) / 2 <= len(cells) < len(self.names)
+            and all(
+                conventions.kinds.get((name,)) != NUMBER or is_missing(cell) or is_number(cell)
+                for name, cell in zip(self.names, cells, strict=False)
+            )
         )
 
     def _table(self, rows: dict[int, list[str]]) -> Table:

@@ -109,7 +109,7 @@ def _evened(rows: Rows, width: int, delimiter: str) -> tuple[Rows, int]:
         and not is_split_time
         and "" not in names
     ):
-        return rows | {first - 1: [ROW_NAMES, *header]}, width
+        return {first - 1: [ROW_NAMES, *header]} | below, width
     if len(header) < width or (delimiter == " " and len(header) > width):
         return rows, width
     padded = {

@@ -27,7 +27,10 @@ def read_parquet(path: str, file: IO[bytes], text: tuple[str, ...]) -> Iterator[
         for batch in source.iter_batches(rows, use_threads=False):
             table = flatten(pa.Table.from_batches([batch]))
             lines: Sequence[int] = range(start, start + len(batch))
-            causes = unreadable_rows(table, lambda rows: rows.validate(full=True))
+            texts = [
+                at for at, kind in enumerate(table.schema.types) if not types.is_primitive(kind)
+            ]
+            causes = unreadable_rows(table.select(texts), lambda rows: rows.validate(full=True))
             if causes:
                 kept = [at for at in range(len(table)) if at not in causes]
                 table, lines = table.take(pa.array(kept, pa.int64())), [start + at for at in kept]
