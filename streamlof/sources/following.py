@@ -11,15 +11,10 @@ from streamlof.sources.compression import DAMAGED
 from streamlof.sources.feeds import POLL_SECONDS, Chunk
 from streamlof.sources.files import CHUNK_BYTES
 from streamlof.sources.rotation import (
-    HEAD_BYTES,
-    Generation,
     Position,
-    Search,
-    generations,
     modified_at,
     open_content,
     search,
-    starts_like,
 )
 
 SEARCH_SECONDS = 1.0  # between searches for rotated files, while the log itself is empty
@@ -115,11 +110,11 @@ class FileFeed:
         while True:
             if source := self._at_position(self.path):
                 return source
-            own = (found := search(self.path, self.position)).own
-            source = self._at_position(own.path) if own else None
-            if source or self._is_unchanged(found):
+            found = search(self.path, self.position)
+            source = self._at_position(found.own.path) if found.own else None
+            if source or found.still_holds(self.path):
                 break
-        if own is None:
+        if found.own is None:
             self.notify(
                 f"{self.path} no longer holds what was read from it, and no rotated file does: "
                 "whatever followed that is lost."
@@ -139,47 +134,28 @@ class FileFeed:
 
     def _successor(self, finished: os.stat_result | None = None) -> Opened | None:
         """The next file that has data. Rotation may be going on, so the choice is checked."""
-        live = _started(self.path)
-        if live is None and self.follow and time.monotonic() < self.search_at:
-            return None
-        self.search_at = time.monotonic() + SEARCH_SECONDS
-        _, listed, own = found = search(self.path, self.position)
-        since = max(self.position.modified, modified_at(finished) if finished else 0)
-        later = [
-            each
-            for each in listed
-            if each.is_rotation
-            and (each > own if own else each.modified > since > 0)
-            and not (finished and each.inode == finished.st_ino)
-            # A copy that is still being made starts as the log itself does.
-            and not (
-                live
-                and starts_like(each.path, live.data[:HEAD_BYTES])
-                and self._is_copy(each, listed)
-            )
-        ]
-        rotated = next(filter(None, (_started(each.path) for each in later)), None)
-        if not self._is_unchanged(found) or (
-            live and not self._is_live(os.fstat(live.file.fileno()))
-        ):
+        while True:
+            live = _started(self.path)
+            if live is None and self.follow and time.monotonic() < self.search_at:
+                return None
+            found = search(self.path, self.position)
+            since = max(self.position.modified, modified_at(finished) if finished else 0)
+            later = found.later(since, live.data if live else b"")
+            others = (each.path for each in later if not finished or each.inode != finished.st_ino)
+            rotated = next(filter(None, map(_started, others)), None)
+            is_live = live is None or self._is_live(os.fstat(live.file.fileno()))
+            if found.still_holds(self.path) and is_live:
+                break
             for source in filter(None, (live, rotated)):
                 source.file.close()
-            self.search_at = 0.0
-            return self._successor(finished)
+        self.search_at = time.monotonic() + SEARCH_SECONDS
         if rotated and live:
             live.file.close()
-        if rotated and finished and own is None:
+        if rotated and finished and found.own is None:
             self.notify(
-                f"{self.path} was rotated out of reach: files before {rotated.name} may be lost."
+                f"The file that was read is gone: others before {rotated.name} may be lost."
             )
         return rotated or live
-
-    def _is_copy(self, generation: Generation, listed: list[Generation]) -> bool:
-        return generation == max(each for each in listed if each.is_rotation)
-
-    def _is_unchanged(self, found: Search) -> bool:
-        again = generations(self.path, found.folders)
-        return {(g.path, g.inode) for g in again} == {(g.path, g.inode) for g in found.generations}
 
     def _wait(self) -> Chunk:
         time.sleep(POLL_SECONDS)

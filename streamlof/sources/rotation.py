@@ -1,5 +1,6 @@
 """Finding where log rotation has put a file, and which came after it, by what they hold."""
 
+import math
 import os
 import re
 import stat
@@ -44,7 +45,7 @@ class Generation(NamedTuple):
     """A file that the log may have been rotated to. They sort from the oldest to the newest."""
 
     modified: int
-    number: int  # decides within one tick of the clock: log.2 is older than log.1
+    number: float  # decides within one tick of the clock: log.2 is older than log.1
     path: Path
     inode: int
     is_rotation: bool  # its name is that of one
@@ -70,13 +71,16 @@ def generations(path: Path, folders: list[Path]) -> list[Generation]:
     number, date = r"\.(\d{1,7})", r"[-._](\d{4}[-_.\dT]{2,}?)"
     rotation = re.compile(
         rf"{stem}(?:{suffix}[-_](\d{{1,3}})|(?:{suffix})?(?:{number}|{date})(?:{suffix})?)"
-        rf"(?:{'|'.join(map(re.escape, SUFFIXES))})?(?:(?:-\d+)?\.backup)?"
+        rf"(?:{'|'.join(map(re.escape, SUFFIXES))})?((?:-\d+)?\.backup)?"
     )
     found = []
     for other in (file for folder in folders for file in _named_after(path, folder)):
+        # In this order, since a compressed file gets its source's time only when it is whole.
+        if other == path or _is_being_made(other):
+            continue
         with suppress(FileNotFoundError):
             match, status = rotation.fullmatch(other.name), other.stat()
-            if other != path and stat.S_ISREG(status.st_mode) and not _is_being_made(other):
+            if stat.S_ISREG(status.st_mode):
                 order = _order(*match.groups("")) if match else 0
                 found.append(
                     Generation(modified_at(status), order, other, status.st_ino, bool(match))
@@ -97,7 +101,10 @@ def _is_being_made(path: Path) -> bool:
     return source.startswith(_start_of(path))
 
 
-def _order(dashed: str, number: str, date: str) -> int:
+def _order(dashed: str, number: str, date: str, backup: str) -> float:
+    """logrotate makes a backup of a new log that its writer created first."""
+    if backup:
+        return math.inf
     return int(re.sub(r"\D", "", date)) if date else -int(dashed or number)
 
 
@@ -105,6 +112,22 @@ class Search(NamedTuple):
     folders: list[Path]
     generations: list[Generation]
     own: Generation | None  # the one that the position belongs to
+
+    def still_holds(self, path: Path) -> bool:
+        """Whether no file has come, gone or been renamed since."""
+        again = generations(path, self.folders)
+        return {(g.path, g.inode) for g in again} == {(g.path, g.inode) for g in self.generations}
+
+    def later(self, modified: int, live_start: bytes) -> list[Generation]:
+        """The rotations after `own` or, without that, after a time in milliseconds.
+
+        The newest is left out if it starts as the log does: it is a copy that is being made.
+        """
+        rotations = [each for each in self.generations if each.is_rotation]
+        if rotations and live_start and starts_like(rotations[-1].path, live_start):
+            rotations.pop()
+        own = self.own
+        return [each for each in rotations if (each > own if own else each.modified > modified > 0)]
 
 
 def search(path: Path, position: Position) -> Search:
