@@ -69,11 +69,13 @@ def guess_kind(name: str, value: object) -> str:
         return "time"
     if word in _TIME_WORDS and _could_be_time(name, value, number):
         return "time"
+    if word in _MESSAGE_WORDS and isinstance(value, str):
+        return "message"
     if number is not None:
         return "category" if word in _CODE_WORDS and number.is_integer() else "number"
     if word == "agent":  # a browser's name has many words, and is no message
         return "category"
-    return "message" if word in _MESSAGE_WORDS or str(value).count(" ") >= 3 else "category"
+    return "message" if str(value).count(" ") >= 3 else "category"
 
 
 def is_clock(name: str, value: object) -> bool:

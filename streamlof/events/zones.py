@@ -39,12 +39,17 @@ def in_named_zone(moment: datetime, name: str, zone: tzinfo | None) -> datetime:
     readings = [moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1)] if zone else []
     if named := [reading for reading in readings if reading.tzname() == name]:
         return named[0]
+    seasons = [datetime(moment.year, month, 1, tzinfo=zone) for month in (1, 7)] if zone else []
+    if offsets := [season.utcoffset() for season in seasons if season.tzname() == name]:
+        return moment.replace(tzinfo=timezone(offsets[0] or timedelta()))
     if name in HOURS:
         return moment.replace(tzinfo=timezone(timedelta(hours=HOURS[name])))
     if readings and not (readings[0].tzname() or "").isalpha():  # a zone without names of its own
         return readings[0]
-    advice = f"and {zone} has no such name" if zone else "give --timezone, such as America/Chicago"
-    raise AmbiguousZone(f"{name} stands for several time zones: {advice}")
+    advice = (
+        f", but not for --timezone {zone}" if zone else ": give --timezone, such as America/Chicago"
+    )
+    raise AmbiguousZone(f"{name} stands for several time zones{advice}")
 
 
 def on_local_clock(times: np.ndarray, zone: tzinfo) -> np.ndarray:

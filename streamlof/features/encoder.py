@@ -161,7 +161,14 @@ class Encoder(Stateful):
             self.trial_end = self.guesses[name].trial_end
         if guess := self.guesses.get(name):
             kind = guess.kind_after(kind, value, self.count)
-            if name in self.rarities and len(self.rarities[name][1].counts) > MANY_TEXTS:
+            if (
+                kind == "category"
+                and name in self.numbers
+                and schema.kind(name, value) == "message"
+            ):
+                kind = "message"
+            has_many = name in self.rarities and len(self.rarities[name][1].counts) > MANY_TEXTS
+            if has_many or kind == "message":
                 del self.guesses[name]
         if kind != self.kinds.get(name):
             self._declare(name, kind)

@@ -13,7 +13,7 @@ from streamlof.events.block import Block, InputError
 from streamlof.events.schema import is_clock
 from streamlof.events.table import Column, Event, Table, as_list
 from streamlof.events.times import is_time
-from streamlof.events.units import seconds_in
+from streamlof.events.units import common_unit, seconds_in
 from streamlof.events.values import (
     MISSING,
     as_number,
@@ -56,6 +56,7 @@ class Conventions(Stateful):
 
     options: Options
     kinds: dict[Route, str]
+    units: dict[Route, str]  # the words after a field's numbers that are no known unit
     decimal: str | None
     commas_likely: bool = False
     totals_in: str | None = None
@@ -65,7 +66,7 @@ class Conventions(Stateful):
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.kinds = {}
+        self.kinds, self.units = {}, {}
         self.decimal = options.decimal
 
     @property
@@ -84,6 +85,11 @@ class Conventions(Stateful):
             if self.kinds.get(route, UNDECIDED) == UNDECIDED:
                 is_verbatim = fold(".".join(route)) in verbatim
                 self.kinds[route] = VERBATIM if is_verbatim else _kind_of(route[-1], values)
+                texts = [value for value in values if type(value) is str and not is_missing(value)]
+                if self.kinds[route] == TEXT and (unit := common_unit(texts)):
+                    self.kinds[route], self.units[route] = NUMBER, unit
+            if route in self.units:
+                sample[route] = self._without_unit(route, values)
         numbers = {route: sample[route] for route in sample if self.kinds[route] == NUMBER}
         self.commas_likely, self.may_have_units = hints.commas_likely, hints.may_have_totals
         self.decimal = self.options.decimal or self._decimal_mark(numbers)
@@ -189,6 +195,7 @@ class Conventions(Stateful):
     def _convert_values(self, route: Route, values: list, faults: Faults) -> list:
         name, kind = ".".join(route), self.kinds.get(route, UNDECIDED)
         errors: dict[int, str] = {}
+        values = self._without_unit(route, values) if route in self.units else values
         if not NUMBER_TYPES.issuperset(map(type, values)):
             values, errors = _convert_each(values, partial(self._convert_value, kind))
         if name == self.time and self.time_spelling:
@@ -197,6 +204,12 @@ class Conventions(Stateful):
         if errors and fold(name) not in map(fold, self.options.ignore):
             faults += [(at, name, f"{name!r:.60}: {error}") for at, error in errors.items()]
         return values
+
+    def _without_unit(self, route: Route, values: list) -> list:
+        unit = self.units[route]
+        return [
+            value.strip().removesuffix(unit) if type(value) is str else value for value in values
+        ]
 
     def _convert_value(self, kind: str, value: Any) -> Any:
         if not isinstance(value, str):

@@ -70,8 +70,9 @@ def resolve(name: str, names: Collection[str]) -> str:
     folded = {fold(known): known for known in (*groups, *names)}
     if fold(name) in folded:
         return folded[fold(name)]
+    hint = "" if name.isascii() else " (in another --encoding?)"
     if nearest := difflib.get_close_matches(fold(name), folded, n=1):
-        raise InputError(f"there is no field {name!r}; did you mean {folded[nearest[0]]!r}?")
+        raise InputError(f"there is no field {name!r}{hint}; did you mean {folded[nearest[0]]!r}?")
     listed = ", ".join(f"{known!r:.40}" for known in list(names)[:12])
     more = ", ..." if len(names) > 12 else ""
-    raise InputError(f"there is no field {name!r}; the fields are {listed}{more}")
+    raise InputError(f"there is no field {name!r}{hint}; the fields are {listed}{more}")

@@ -201,7 +201,7 @@ def _stream(old: dict) -> dict:
     }
     parser = old["parser"] or unused | {"schema": old["schema"]}
     parser = _without(parser, "schema") | {
-        "conventions": parser["schema"] | {"may_have_units": False}
+        "conventions": parser["schema"] | {"may_have_units": False, "units": {}}
     }
     return {"position": old["position"], "parser": parser, "offsets": {}}
 

@@ -36,6 +36,7 @@ def encoded(values, **fields):
         ("seen", "2024-01-31T12:00:00Z", "time"),
         ("day", datetime.date(2024, 1, 31), "time"),
         ("Label", 1, "label"),
+        ("msg", "5 items", "message"),
         ("wait_time", "short", "category"),
         ("cpu_time", "00:01:02", "number"),
         ("time", "08:30:00", "time"),

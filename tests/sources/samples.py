@@ -139,6 +139,7 @@ TEXT_FORMS = {
     "currency": csv_text(";", number=lambda x: f"R$ {german(x)}"),
     "euros": csv_text(";", number=lambda x: f"{german(x)}\xa0€"),
     "units": csv_text(number="{} rpm".format),
+    "a unit of its own": csv_text(number="{}widgets/h".format),
     "zone names": csv_text(time=lambda moment: f"{moment + timedelta(hours=9):%F %T} JST"),
     "last cell left out": CSV.replace(",\n", "\n"),
     "a last column that is mostly left out": f"Report\n\n{HEADER},note\n"

@@ -103,7 +103,8 @@ def _evened(rows: Rows, width: int, delimiter: str) -> tuple[Rows, int]:
     is_split_time = is_time(" ".join(rows[first][:2])) and delimiter == " "
     names = [row[0] for row in below.values()]
     if (
-        len(header) == width - 1 > 1
+        len(header) == width - 1
+        and (width > 2 or names[:3] == ["1", "2", "3"])
         and has_last
         and len(set(names)) == len(names)
         and not is_split_time
