@@ -78,22 +78,27 @@ class Encoder(Stateful):
         gets the values that are unknown though they were there.
         """
         row = [math.nan] * len(self.columns)
-        numbers, rarities = self.numbers, self.rarities
+        numbers, rarities, guesses = self.numbers, self.rarities, self.guesses
         familiar: list[tuple[Any, str]] = []  # categories that are known to be valid as they are
         others: list[tuple[Any, Any]] = []
         is_trial = learn and self.count < self.trial_end
         for name, value in event.items():
             column = numbers.get(name)
-            if is_trial and (guess := self.guesses.get(name)) and self.count < guess.trial_end:
-                others.append((name, value))
-            elif column is None:
-                kind = self.kinds.get(name, "number")
-                if kind == "category" and type(value) is str and value in rarities[name][1].counts:
-                    (others if name in self.guesses else familiar).append((name, value))
-                elif kind in FEATURE_KINDS:
+            if column is None:
+                kind, guess = self.kinds.get(name, "number"), guesses.get(name)
+                is_text = kind == "category" and type(value) is str
+                if (
+                    is_text
+                    and value in rarities[name][1].counts
+                    and not (guess and guess.heeds(value))
+                ):
+                    familiar.append((name, value))
+                elif kind in FEATURE_KINDS or (guess and self.count < guess.trial_end):
                     others.append((name, value))
             elif type(value) in _PLAIN_NUMBERS and -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE:
                 row[column] = value
+                if is_trial and (guess := guesses.get(name)) and self.count < guess.trial_end:
+                    guess.firsts.append(float(value))
             else:
                 others.append((name, value))
         for name, value in self._present(others, event, schema, learn) if others else ():

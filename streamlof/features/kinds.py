@@ -49,6 +49,10 @@ class Guess(Stateful):
         self.doubt = NUMBERS_PER_TEXT if count < self.trial_end else MOST_NUMBERS
         return "category"
 
+    def heeds(self, text: str) -> bool:
+        """Whether a category's known value could change anything here."""
+        return self.doubt < MOST_NUMBERS or text[:1].isdigit()
+
     def end_trial(self) -> None:
         codes = set(self.firsts)
         are_codes = len(self.firsts) >= TRIAL // 2 and len(codes) <= FEW_CODES
