@@ -16,12 +16,12 @@ from streamlof.storage.state import Stateful
 
 AUTO, OFF = "auto", "off"
 LENGTHS = (30.0, 60.0, 120.0, 300.0, 600.0)  # seconds
-LEAST_EVENTS = 6  # in an average span, unless it has the greatest length
+LEAST_EVENTS, LEAST_NUMBERS = 6, 24  # in an average span, unless it has the greatest length
 SHORTEST, LONGEST = 0.1, 86_400.0
 MAX_VALUES = 512  # of one field
 SAMPLE = 128  # lines whose numbers are kept
 # The lines that are kept as examples: the first few, and ever fewer after them.
-EXAMPLES = frozenset(int(1.4**power) - 1 for power in range(64))
+EXAMPLES = frozenset(int(1.6**power) - 1 for power in range(64))
 EXAMPLE_FIELDS, EXAMPLE_CHARACTERS = 32, 1000
 _UNITS = {"ms": 1e-3, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
@@ -49,9 +49,13 @@ def as_interval(value: Any) -> float | str:
     return float(seconds)
 
 
-def length_for(rate: float) -> float:
-    """The length of span that suits so many events a second."""
-    return next((length for length in LENGTHS if rate * length >= LEAST_EVENTS), LENGTHS[-1])
+def length_for(rate: float, has_text: bool) -> float:
+    """The length of span that suits so many events a second.
+
+    A few lines of text can show a flood, but a few numbers show no shift in their median.
+    """
+    least = LEAST_EVENTS if has_text or rate * LENGTHS[0] >= LEAST_EVENTS else LEAST_NUMBERS
+    return next((length for length in LENGTHS if rate * length >= least), LENGTHS[-1])
 
 
 class Example(TypedDict):

@@ -50,9 +50,11 @@ class Run:
         self.late = 0
         self._announced: set[float] = set()  # lengths of spans
         self._unsaved = False
-        self._is_unrepeatable = self._has_ticked = False  # since the last save that was waited for
+        self._is_unrepeatable = self._has_ticked = self._has_waited = (
+            False  # since the last save that was waited for
+        )
         self._recount_at = self._hurry_at = math.inf
-        self._chunk_at = time.monotonic()
+        self._chunk_at = self._data_at = time.monotonic()
         self._recount()
         if unwritten := state.pop("unwritten", None):
             alerts.write(line.encode() for line in unwritten)
@@ -64,7 +66,8 @@ class Run:
                 blocks = self.state["stream"].take(chunk)
             self._is_unrepeatable |= chunk.is_unrepeatable
             self._score(blocks)
-            self._hurry_at = time.monotonic() + PATIENCE_SECONDS
+            self._data_at = time.monotonic()
+            self._hurry_at = self._data_at + PATIENCE_SECONDS
         else:
             self.alerts.check_reader()
             if time.monotonic() >= self._hurry_at:
@@ -90,7 +93,7 @@ class Run:
         self._recount()
         if self.checkpoint:
             self.checkpoint.save(self._snapshot(), self.alerts.sync)
-        self._is_unrepeatable = self._has_ticked = False
+        self._is_unrepeatable = self._has_ticked = self._has_waited = False
 
     def _hurry(self) -> None:
         self._hurry_at = math.inf
@@ -104,6 +107,7 @@ class Run:
         if monitor and (now := monitor.now) is not None:
             waited = min(time.monotonic() - self._chunk_at, LONGEST_TICK)
             self._has_ticked = True
+            self._has_waited |= time.monotonic() - self._data_at > LONGEST_TICK
             if alerts := monitor.advance(now + waited, learn=self.learn):
                 self._write(alerts)
                 self._note_change()
@@ -113,7 +117,8 @@ class Run:
         assert monitor is not None
         if self.checkpoint and (
             self._is_unrepeatable
-            or (self._has_ticked and (monitor.intervals or any(alert.span for alert in alerts)))
+            or (self._has_ticked and any(alert.span for alert in alerts))
+            or (self._has_waited and monitor.intervals)
         ):
             self.state["unwritten"] = [line.decode() for line in lines]
             try:

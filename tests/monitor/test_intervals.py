@@ -97,7 +97,7 @@ def test_a_long_incident_is_accepted_and_neither_that_nor_its_end_alerts():
 def test_a_nightly_flood_becomes_a_habit_and_one_at_noon_still_alerts():
     floods = [day * DAY + 7200 for day in range(1, 5)] + [4.5 * DAY]
     events = merged(
-        arrivals(0, 4.6 * DAY, 12), *(arrivals(at, at + 1200, 2, seed=1) for at in floods)
+        arrivals(0, 4.6 * DAY, 9), *(arrivals(at, at + 1200, 1.5, seed=1) for at in floods)
     )
     alerts = monitor().process_many(events).alerts
     assert [round((alert.time - START) / DAY, 1) for alert in alerts] == [1.1, 2.1, 4.5]
@@ -145,7 +145,7 @@ def test_a_clock_that_is_set_back_is_followed():
     assert alert.causes[0].field == "status"
 
 
-@pytest.mark.parametrize(("gap", "length"), [(0.01, 30), (2, 30), (15, 120), (900, 600)])
+@pytest.mark.parametrize(("gap", "length"), [(0.01, 30), (2, 30), (8, 300), (900, 600)])
 def test_the_span_suits_the_rate(gap, length):
     watcher = monitor()
     watcher.process_many(arrivals(0, 200 * gap, gap))

@@ -70,7 +70,7 @@ class Baseline(Stateful):
         return max(1.0, 2 * self.errors.get(field, {}).get(value, 0.0) / (self.trials or 1) - 3)
 
     def learn(self, span: Span) -> None:
-        self.events, self.tallied = self.events + span.count, self.tallied + span.count
+        self.tallied += span.count
         for field, counts in span.tallies.items():
             tally = self.tallies.setdefault(field, {})
             for value, count in counts.items():
@@ -87,6 +87,10 @@ class Baseline(Stateful):
             sample.learn(values)
         while len(self.numbers) > MAX_FIELDS + len(span.numbers):
             del self.numbers[next(iter(self.numbers))]
+        self.learn_rate(span)
+
+    def learn_rate(self, span: Span) -> None:
+        self.events += span.count
         self.pass_time(span.end - span.start, 1)
 
     def _learn_errors(self, field: Any, counts: dict[str, int], total: int) -> None:

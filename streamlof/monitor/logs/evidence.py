@@ -24,10 +24,12 @@ def causes_of(leading: Scored, others: Scored, spans: list[Span]) -> list[Cause]
         weighed += sorted((each for each in scored if each[0] >= least), key=lambda e: -e[0])
     # When the share of one value falls, that of another rises, and that one is the story.
     rises = [each for each in weighed if each[1].cause.basis != "share" or each[1].is_rise]
+    if not any(ratio >= min(highest, 1.0) for ratio, _ in rises):
+        rises = weighed
     is_web = any(not WEB_FIELDS.isdisjoint(span.tallies) for span in spans)
     unit = "requests" if is_web else "events"
     causes: dict[Any, Cause] = {}
-    for ratio, found in rises or weighed:
+    for ratio, found in rises:
         causes.setdefault(found.cause.field, found.cause._replace(share=ratio, unit=unit))
     return with_shares(list(causes.values())[:MAX_CAUSES], least=0.0)
 

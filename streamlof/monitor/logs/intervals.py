@@ -27,6 +27,7 @@ VIEWS = {
 }
 BASELINE_SPANS, WARM_UP_SPANS = 8, 34  # learned before a span is measured, and before one alerts
 ACCEPTED = 60  # spans of an incident, after which it is the new baseline
+LONGEST_INCIDENT = 3600.0  # or seconds, if those hold three windows
 ONGOING = 0.8  # of its bar: what a signal keeps while an incident goes on
 MAX_SIGNALS = 1024
 
@@ -45,6 +46,7 @@ class Closed(TypedDict):
     span: Span
     ratios: dict[str, float]  # of its signals, in the views that ended with it
     is_incident: bool
+    has_usual_rate: bool
     is_unusual: bool  # as an incident is, or a nightly job; it is kept out of the baseline
 
 
@@ -53,6 +55,7 @@ class Intervals(Stateful):
 
     length: float
     is_fixed: bool
+    has_text: bool  # messages, or a category with many values
     start: float  # of the first span that has not closed
     open: dict[int, Span]  # those that have lines
     window: list[Closed]
@@ -67,8 +70,8 @@ class Intervals(Stateful):
     cooling: int = 0  # spans to come that still count as part of an incident
     severity: float = 0.0  # of the latest span
 
-    def __init__(self, length: float, is_fixed: bool, start: float) -> None:
-        self.length, self.is_fixed = length, is_fixed
+    def __init__(self, length: float, is_fixed: bool, has_text: bool, start: float) -> None:
+        self.length, self.is_fixed, self.has_text = length, is_fixed, has_text
         self.baseline, self.incident, self.ceilings = Baseline(), Baseline(), {}
         self.open = {}
         self.restart(start)
@@ -132,7 +135,13 @@ class Intervals(Stateful):
 
     def _push(self, span: Span, learn: bool) -> None:
         self.window.append(
-            Closed(span=span, ratios={}, is_incident=self.cooling > 0, is_unusual=False)
+            Closed(
+                span=span,
+                ratios={},
+                is_incident=self.cooling > 0,
+                has_usual_rate=True,
+                is_unusual=False,
+            )
         )
         self.start, self.cooling = span.end, max(self.cooling - 1, 0)
         if len(self.window) > WINDOW:
@@ -157,9 +166,12 @@ class Intervals(Stateful):
             return None
         if _highest(scored) >= (ONGOING if self.cooling == WINDOW - 1 else 1):
             self._mark_incident()  # a harmless one too, or its end would be a change for the worse
-        if any(self._is_unusual(signal, ratio) for signal, ratio in ratios.items()):
+        if unusual := [signal for signal in ratios if self._is_unusual(signal, ratios[signal])]:
             for closed in self.window:
                 closed["is_unusual"] = True
+                closed["has_usual_rate"] &= not any(
+                    s.endswith((" rate+", " rate-")) for s in unusual
+                )
         scored = {view: _harmful(found, context.directions) for view, found in scored.items()}
         self.severity = severity_of_ratio(highest := _highest(scored))
         if self.severity < context.threshold:
@@ -193,7 +205,7 @@ class Intervals(Stateful):
 
     def _is_unusual(self, signal: str, ratio: float) -> bool:
         ceiling = self.ceilings.get(signal)
-        return ratio >= 1 and bool(ceiling and ceiling.is_unusual(ratio, self.age, _rule(signal)))
+        return ratio >= 1 and (not ceiling or ceiling.is_unusual(ratio, self.age, _rule(signal)))
 
     def _mark_incident(self) -> None:
         self.cooling = WINDOW
@@ -207,9 +219,13 @@ class Intervals(Stateful):
         if not (closed["is_incident"] or closed["is_unusual"]):
             self.baseline.learn(span)
             self.incident = Baseline() if self.incident.spans else self.incident
-        elif learn:
+        elif closed["has_usual_rate"]:  # which must keep up with the time of day
+            self.baseline.learn_rate(span)
+        if learn and (closed["is_incident"] or closed["is_unusual"]):
             self.incident.learn(span)
-            if self.incident.spans >= ACCEPTED:
+            if self.incident.spans >= min(
+                ACCEPTED, max(3 * WINDOW, LONGEST_INCIDENT / self.length)
+            ):
                 self.former = self.former or (self.baseline, span.end)
                 self.baseline, self.incident = self.incident, Baseline()
         for signal, ratio in closed["ratios"].items() if learn else ():
@@ -229,8 +245,9 @@ class Intervals(Stateful):
         if self.is_fixed or self.seconds < WARM_UP_SPANS * self.length:
             return
         rate = self.events / self.seconds
-        if not length_for(2 * rate) <= self.length <= length_for(rate / 2):
-            self.length, self.open = length_for(rate), {}
+        shortest, best, longest = (length_for(rate * by, self.has_text) for by in (2, 1, 0.5))
+        if not shortest <= self.length <= longest:
+            self.length, self.open = best, {}
             self.restart(max(last, self.start))
 
     def _merge(self, field: Any, old: list[str], new: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from streamlof.events.values import as_text
 from streamlof.features.lines import Line
-from streamlof.features.spans import length_for
+from streamlof.features.spans import LENGTHS, length_for
 from streamlof.monitor.causes import with_shares
 from streamlof.monitor.ceilings import Ceiling
 from streamlof.monitor.combination import severity_of_ratio
@@ -16,7 +16,7 @@ from streamlof.monitor.results import Cause, Finding, Source
 from streamlof.storage.state import Stateful
 
 MANY_VALUES = 16  # in a category during warm-up, as a log has clients and pages
-FAST_STEP, SLOW_SPAN = 1.0, 300.0  # seconds
+FAST_STEP = 1.0  # seconds
 DETECTOR_WARM_UP = 512  # lines
 DETECTOR_FLOOR = math.log1p(3.0)  # of its strength, which is 1 at an alert in a series
 
@@ -26,8 +26,7 @@ class Log(Stateful):
 
     news: News
     is_undecided: bool  # whether it will have intervals
-    has_text: bool = False  # messages, or a category with many values
-    has_gauges: bool = False  # numbers that follow on from each other, as a sensor's do
+    has_gauges: bool = False  # numbers at a steady step, or that follow on from each other
     intervals: Intervals | None = None
     detections: Ceiling  # of the detector's scores
 
@@ -45,20 +44,20 @@ class Log(Stateful):
     @property
     def replaces_series(self) -> bool:
         """The series errs at a rate for each row, so it is left only gauges and slow events."""
-        if self.intervals is None:
+        if (intervals := self.intervals) is None:
             return False
-        return self.has_text or not (self.has_gauges or self.intervals.length >= SLOW_SPAN)
+        is_slow = intervals.length == LENGTHS[-1] and not intervals.is_fixed
+        return intervals.has_text or not (self.has_gauges or is_slow)
 
     def decide(self, pulse: Pulse, interval: float | str, has_text: bool, has_kinds: bool) -> None:
         """Regular events are a series, unless they have text, or are fast and of several kinds."""
         is_series = pulse.is_regular and ((pulse.step or 0.0) >= FAST_STEP or not has_kinds)
-        self.is_undecided, self.has_text = False, has_text
-        self.has_gauges = self.news.are_gauges()
+        self.is_undecided, self.has_gauges = False, is_series or self.news.are_gauges()
         if not isinstance(interval, str):
-            self.intervals = Intervals(interval, True, pulse.latest)
+            self.intervals = Intervals(interval, True, has_text, pulse.latest)
         elif has_text or not is_series:
             rate = 1 / pulse.mean_step if pulse.mean_step else math.inf
-            self.intervals = Intervals(length_for(rate), False, pulse.latest)
+            self.intervals = Intervals(length_for(rate, has_text), False, has_text, pulse.latest)
         else:
             self.news.ranges, self.news.vocabularies = {}, {}
 
