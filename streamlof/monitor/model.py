@@ -74,7 +74,7 @@ class Model(Stateful):
     def add_numbers(self, line: Line, row: list[float]) -> None:
         for name, column in self.encoder.numbers.items() if self.log.reads_numbers else ():
             if (value := row[column]) == value:
-                line.numbers[name] = value + 0  # a boolean counts as a number
+                line.numbers[name] = float(value)  # as it is from a column
 
     def decide(self, pulse: Pulse, recipe: Recipe) -> None:
         """Settle whether the key is a log."""

@@ -60,7 +60,7 @@ def as_columns(
         return pa.array(column, mask=nulls)
 
     # A key's own silence has been told by the clock of all keys, and a row has one alert.
-    told = [alert for alert in reversed(results.alerts) if alert.causes[0].basis != "silence"]
+    told = [alert for alert in reversed(results.alerts) if not _is_silence(alert)]
     alerts = {int(places[alert.row - results.row[0]]): alert for alert in told}
     is_alert = np.zeros(size, bool)
     is_alert[list(alerts)] = True
@@ -105,6 +105,10 @@ def _of_alerts(alerts: Mapping[int, Alert | Finding], size: int) -> dict[str, pa
             values["span"][row] = tuple(round(seconds * 1e6) for seconds in alert.span)
             values["examples"][row] = [to_json(event).decode() for event in alert.examples]
     return {name: _sparse(by_row, size, name) for name, by_row in values.items()}
+
+
+def _is_silence(alert: Alert) -> bool:
+    return any(cause.basis == "silence" for cause in alert.causes)
 
 
 def _as_record(cause: Cause) -> tuple[Any, ...]:

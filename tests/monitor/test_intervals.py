@@ -202,6 +202,8 @@ def test_neither_batches_nor_columns_nor_saving_change_a_result(text):
     ]
     assert cut(monitor(key="host"), events, 37) == expected
     assert cut(monitor(key="host"), transposed(events), 2500) == expected
+    whole = [event | {"ms": round(event["ms"])} for event in events]
+    assert cut(monitor(key="host"), whole, 1500) == looped(monitor(key="host"), whole)
     watcher, alerts = monitor(key="host"), []
     for start in range(0, len(events), 333):
         alerts += watcher.process_many(events[start : start + 333]).alerts
