@@ -92,14 +92,14 @@ def _blamed_rows(
             yield Noted(place, batch.keys[place] if batch.keys else None, model, finding)
 
 
-def _in_order(noted: list[Noted]) -> Iterator[Noted]:
+def _in_order(noted: list[Noted]) -> list[Noted]:
     """By place. Of the findings about one event itself, that of a series or the first counts."""
     own: dict[int, Noted] = {}
     for each in noted:
         if not each.finding.span and (each.place not in own or each.finding.source == Source.ROW):
             own[each.place] = each
     spans = [each for each in noted if each.finding.span]
-    return iter(sorted([*spans, *own.values()], key=lambda each: each.place))
+    return sorted([*spans, *own.values()], key=lambda each: each.place)
 
 
 def _incident_numbers(runs: list[Run], is_severe: Any, openings: dict[Model, list[int]]) -> Any:

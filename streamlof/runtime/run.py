@@ -50,9 +50,8 @@ class Run:
         self.late = 0
         self._announced: set[float] = set()  # lengths of spans
         self._unsaved = False
-        self._is_unrepeatable = self._has_ticked = self._has_waited = (
-            False  # since the last save that was waited for
-        )
+        # Since the last save that was waited for:
+        self._is_unrepeatable = self._has_ticked = self._has_waited = False
         self._recount_at = self._hurry_at = math.inf
         self._chunk_at = self._data_at = time.monotonic()
         self._recount()

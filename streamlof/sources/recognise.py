@@ -100,18 +100,18 @@ def _recognise(head: list[str], texts: list[str], known: list[str], options: Opt
     if best := _most_fitting(texts, options):
         return best
     json, access = JsonLines(), _best_access_log(texts)
-    counts = {format: any(map(format.accepts, texts)) for format in (json, access)}
+    has_json = any(map(json.accepts, texts))
     if JSON_START.match(texts[0]):
-        if not counts[json]:
+        if not has_json:
             raise InputError(
                 "its JSON holds no records: they have to be objects, as `jq -c` can make"
             )
         return json
     if layout := find_layout(head):
         return Delimited(layout, known)
-    if counts[access]:
+    if any(map(access.accepts, texts)):
         return access
-    if counts[json] and not usual_stamp([text for text in texts if not json.accepts(text)]):
+    if has_json and not usual_stamp([text for text in texts if not json.accepts(text)]):
         return json
     layout = header_first(head)
     if len(layout.names) > 1 and all(map(is_name, layout.names)):

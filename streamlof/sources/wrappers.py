@@ -18,7 +18,7 @@ JOURNAL_NOISE = ("_", "SYSLOG_FACILITY", "SYSLOG_PID", "SYSLOG_TIMESTAMP", "SYSL
 _STAMP = r"\d{4}-\d\d-\d\dT[\d:.]++(?:Z|[+-]\d\d:\d\d)"
 _CRI = re.compile(rf"({_STAMP}) (stdout|stderr) ([FP])(?: (.*))?")
 _COMPOSE = re.compile(rf"([A-Za-z][\w.-]*+) ++\|(?: (?:({_STAMP}) )?(.*))?")
-_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
+COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _SYSLOG = re.compile(
     rf"(?:\d++ )?<(\d{{1,3}})>1 ({_STAMP}|-) (\S++) (\S++) \S++ (\S++) "
     r'(-|(?:\[(?:[^\]"]++|"(?:[^"\\]++|\\.)*+")*+\])++)(?: (.*))?'
@@ -53,7 +53,7 @@ def cri(line: str, wanted: list[str]) -> Unwrapped | None:
 
 
 def compose(line: str, wanted: list[str]) -> Unwrapped | None:
-    if not (match := _COMPOSE.fullmatch(_COLOUR.sub("", line))):
+    if not (match := _COMPOSE.fullmatch(COLOUR.sub("", line))):
         return None
     text = match[3] or ""
     return Unwrapped({"service": match[1]} | ({"time": match[2]} if match[2] else {}), text)

@@ -11,7 +11,7 @@ from streamlof.monitor.ceilings import Ceiling
 from streamlof.monitor.combination import severity_of_ratio
 from streamlof.monitor.logs.intervals import Context, Intervals
 from streamlof.monitor.logs.news import NOVELTY_RATIO, NUMBERS, News
-from streamlof.monitor.pulse import ON_TIME, Beat, Pulse
+from streamlof.monitor.pulse import Beat, Pulse
 from streamlof.monitor.results import Cause, Finding, Source
 from streamlof.storage.state import Stateful
 
@@ -65,8 +65,6 @@ class Log(Stateful):
         """Close the spans that an event's time has passed. `last` was the latest before it."""
         intervals = self.intervals
         assert intervals is not None
-        if beat is ON_TIME:
-            return intervals.close(pulse.latest - pulse.lateness, last, context)
         if beat.refutes:
             intervals.forget_after(pulse.latest)
         if beat.restarts:

@@ -14,7 +14,7 @@ from streamlof.sources.formats.base import EventPerLine
 from streamlof.sources.formats.logfmt import Logfmt
 from streamlof.sources.lines import Lines
 from streamlof.sources.traces import is_trace
-from streamlof.sources.wrappers import SEVERITIES
+from streamlof.sources.wrappers import COLOUR, SEVERITIES
 
 # Stamps that only logs use, which lack a year or run their digits together.
 MONTH_DAY = r"(?P<month>[01]\d)(?P<day>[0-3]\d)"
@@ -46,7 +46,6 @@ COMPONENT = re.compile(
     rf"(?:{THREAD} ++)?([A-Za-z][\w.$/-]*+)(?:\[\d+\])?(?::| +-+) |({THREAD}) - "
 )
 HOST_AND_PROGRAM = re.compile(r"([\w.-]++) ++([^\s\[:]++)(?:\[\d++\])?: ")
-COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 SEPARATORS = " \t-|:,"
 MAX_EVENT_LINES, MAX_EVENT_LENGTH = 1000, 1 << 17
 
