@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from streamlof.events.secrets import MASK
 from streamlof.events.times import is_time
 from streamlof.events.values import as_number
 from streamlof.storage.state import Stateful
@@ -59,6 +60,8 @@ def guess_kind(name: str, value: object) -> str:
     ('number', 'category', 'identifier')
     """
     word, number = last_word(name), as_number(value)
+    if isinstance(value, str) and value == MASK:
+        return "secret"
     if name.lower() in _LABEL_NAMES:
         return "label"
     if word in _IDENTIFIER_WORDS and (number is None or number.is_integer()):

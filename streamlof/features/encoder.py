@@ -2,11 +2,14 @@
 
 import math
 import reprlib
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from streamlof.events.limits import MAX_FIELDS, MAX_MAGNITUDE, BadEvent
 from streamlof.events.records import Event
 from streamlof.events.schema import FEATURE_KINDS, Schema, last_word
+from streamlof.events.secrets import Secrets
 from streamlof.events.values import as_number, as_text, is_missing
 from streamlof.features.kinds import MANY_TEXTS, Guess
 from streamlof.features.lines import MAX_CHARACTERS, Line
@@ -132,6 +135,41 @@ class Encoder(Stateful):
         self.rarities = {name: (places[at], rarity) for name, (at, rarity) in self.rarities.items()}
         return kept
 
+    def settled_kinds(self, schema: Schema, secrets: Secrets) -> dict[Any, str]:
+        """The kinds that these settings give to the fields that have another."""
+        hidden = {
+            name for name, kind in self.kinds.items() if secrets.hides(name, kind == "number")
+        }
+        kinds = {
+            name: schema.fixed_kind(name) or "secret" * (name in hidden) for name in self.kinds
+        }
+        return {name: kind for name, kind in kinds.items() if kind not in ("", self.kinds[name])}
+
+    def reconsider(self, schema: Schema, secrets: Secrets) -> None:
+        """Follow new settings. A field that is no longer left out comes as a new one."""
+        for name, kind in self.settled_kinds(schema, secrets).items():
+            self.guesses.pop(name, None)
+            self.templates.pop(name, None)
+            self._declare(name, kind)
+        for name, kind in list(self.kinds.items()):
+            if kind in ("ignored", "secret") and not (
+                schema.fixed_kind(name) or secrets.hides(name)
+            ):
+                if former := next((was for field, was in self.columns if field == name), None):
+                    self._declare(name, former)
+                else:
+                    del self.kinds[name]
+
+    def mask(self, secrets: Secrets) -> None:
+        """Take the secrets out of the texts that have been counted."""
+        for name, (_, rarity) in self.rarities.items():
+            mask = partial(secrets.value, name)
+            if name in self.templates:
+                mask = partial(_masked_template, mask)
+                self.templates[name].rename(mask)
+            rarity.rename(mask)
+        self.commonest = {name: rarity.commonest for name, (_, rarity) in self.rarities.items()}
+
     def _note_growth(self, new: list[Any], event: Event) -> None:
         """A map's fields stay if they are still there after so many others have come."""
         if (prefix := self.maps.note(new, self.count)) is not None:
@@ -239,6 +277,12 @@ class Encoder(Stateful):
         if line:
             line.add_message(name, parts, match)
         return shown(match.template)
+
+
+def _masked_template(mask: Callable[[str], str], template: str) -> str:
+    """That of the messages to come, which are masked before they are split."""
+    shown = mask(template)
+    return template if shown == template else masked(split(shown))
 
 
 def _is_doubtful(name: Any, kind: str, value: Any) -> bool:

@@ -2,9 +2,9 @@
 
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from streamlof.features.tallies import merge_values
+from streamlof.features.tallies import merge_values, rename_values
 from streamlof.storage.state import Stateful
 
 MAX_VALUES = 512
@@ -59,6 +59,13 @@ class Rarity(Stateful):
         """Count as one value what has been counted as several."""
         *names, name = (_abbreviate(v) if len(v) > MAX_CHARACTERS else v for v in (*old, new))
         merge_values(self.counts, names, name)
+        self._recount()
+
+    def rename(self, rename: Callable[[str], str]) -> None:
+        rename_values(self.counts, rename)
+        self._recount()
+
+    def _recount(self) -> None:
         self._rebuild(self.counts, halved=False)
         self.commonest = max(self.counts, key=self.counts.__getitem__, default="")
 

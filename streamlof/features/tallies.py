@@ -21,3 +21,9 @@ def merge_values(tally: dict[str, Any], old: list[str], new: str) -> None:
     """Count as one value what has been counted as several."""
     if total := sum(tally.pop(value, 0) for value in old):
         tally[new] = tally.get(new, 0) + total
+
+
+def rename_values(tally: dict[str, Any], rename: Callable[[str], str]) -> None:
+    for value in list(tally):
+        if (renamed := rename(value)) != value:
+            merge_values(tally, [value], renamed)

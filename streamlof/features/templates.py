@@ -3,11 +3,12 @@
 import functools
 import itertools
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from streamlof.features.parameters import PARAMETER, UNSPACED
-from streamlof.features.tallies import drop_lesser_half
+from streamlof.features.tallies import drop_lesser_half, rename_values
 from streamlof.storage.state import Stateful
 
 WORD = "<_>"  # stands for a word that has been seen to vary
@@ -55,6 +56,10 @@ class Templates(Stateful):
             return self._add(wording) if learn else Match(wording, is_new=True)
         self.counts[match.template] += learn
         return match
+
+    def rename(self, rename: Callable[[str], str]) -> None:
+        rename_values(self.counts, rename)
+        self._index()
 
     def _index(self) -> None:
         self._cache: dict[str, Match] = {}

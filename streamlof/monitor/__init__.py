@@ -2,6 +2,6 @@
 
 from streamlof.events.limits import BadEvent
 from streamlof.monitor.monitor import Monitor
-from streamlof.monitor.results import Alert, Cause, Counts, Result, Results
+from streamlof.monitor.results import Alert, Cause, Counts, IncidentRecord, Result, Results
 
-__all__ = ["Alert", "BadEvent", "Cause", "Counts", "Monitor", "Result", "Results"]
+__all__ = ["Alert", "BadEvent", "Cause", "Counts", "IncidentRecord", "Monitor", "Result", "Results"]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamlof.detectors.adapter import is_ours
+from streamlof.monitor.findings import Finding, Observed
 from streamlof.monitor.model import Model
-from streamlof.monitor.results import Finding
 from streamlof.monitor.stages import Recipe, Stages
 
 THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL
@@ -22,6 +22,8 @@ class Run:
 
     model: Model
     stages: Stages
+    key: Any
+    threshold: float
     places: Any = field(default_factory=list)
     rows: Any = field(default_factory=list)
     commonest: list[dict[Any, str]] = field(default_factory=list)  # empty without categories
@@ -53,11 +55,11 @@ class Batch:
     severities: dict[int, float] = field(default_factory=dict)
     lines: dict[int, int] = field(default_factory=dict)
     noted: list[Noted] = field(default_factory=list)
+    signs: list[Observed] = field(default_factory=list)
+    nows: Any = field(default_factory=list)  # the stream's time after each event, if it has one
 
 
-def score_runs(
-    runs: list[Run], times: np.ndarray, recipe: Recipe, threshold: float, learn: bool
-) -> None:
+def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe, learn: bool) -> None:
     """Fill in each run's verdicts. Keys share no state, so long runs are spread over the cores."""
     by_model: dict[Model, list[Run]] = {}
     for run in runs:
@@ -67,7 +69,7 @@ def score_runs(
         for run in own_runs:
             run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
             run.verdicts, run.blames = run.stages.score(
-                rows, times[run.places], recipe, threshold, learn
+                rows, times[run.places], recipe, run.threshold, learn
             )
 
     threads = min(len(by_model), _cores(), MAX_THREADS)

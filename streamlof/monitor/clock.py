@@ -7,8 +7,9 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from streamlof.monitor.ceilings import DAY, HOUR
+from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.pulse import LATENESS, ON_TIME, Beat, Pulse
-from streamlof.monitor.results import Cause, Finding, Source
+from streamlof.monitor.results import Cause
 from streamlof.storage.state import Stateful
 
 SILENCE_SEVERITY = 8.0
@@ -42,11 +43,11 @@ class Clock(Stateful):
         is_chosen = not isinstance(interval, str)
         self.lateness = min(LATENESS, LATE_SPANS * float(interval)) if is_chosen else LATENESS
         self.pulses = {}
-        self._restart_queue()
+        self.reschedule()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._restart_queue()
+        self.reschedule()
 
     def beat(self, key: Any, time: float, learn: bool) -> tuple[Pulse, Beat, Finding | None]:
         """Take an event's time. The finding is a silence that nothing else has shown."""
@@ -130,7 +131,8 @@ class Clock(Stateful):
             return None
         cause = Cause("rate", patience, pulse.mean_step, 1.0, "silence")
         end = start + patience
-        return Finding(Source.SILENCE, end, 1.0, SILENCE_SEVERITY, [cause], (start, end))
+        finding = Finding(Source.SILENCE, end, 1.0, SILENCE_SEVERITY, [cause], (start, end))
+        return finding._replace(step=pulse.mean_step)
 
     def _comes_and_goes(self, pulse: Pulse, last: float, patience: float) -> bool:
         """Whether a key is mostly away, or the keys did not begin together and stay."""
@@ -154,7 +156,7 @@ class Clock(Stateful):
         pulse.scheduled = time
         heapq.heappush(self._queue, (time, next(self._serials), key, pulse))
 
-    def _restart_queue(self) -> None:
+    def reschedule(self) -> None:
         self._queue: list[tuple[Any, int, Any, Pulse]] = []
         self._serials = itertools.count()
         for key, pulse in self.pulses.items():

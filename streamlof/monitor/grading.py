@@ -11,7 +11,7 @@ from streamlof.detectors.engine.batch import LARGEST
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.features.slots import slot_of
 from streamlof.monitor.combination import FAINT, severity_of, strongest
-from streamlof.monitor.policy import Policy
+from streamlof.monitor.policy import QUIET, Policy
 from streamlof.monitor.signals import EventSignals
 
 NOTABLE = 1.0  # a strength of the detector's
@@ -22,6 +22,9 @@ VERDICT = np.dtype(
         ("unexplained", "f8"),  # the strength of the detector's score, as far as a log heeds it
         ("opens", "?"),  # an incident
         ("alert", "?"),
+        ("calms", "?"),  # any incident is over with this event,
+        ("is_shifted", "?"),  # though its field has not come back
+        ("step", "f8"),
         ("warming_up", "?"),
     ],
     align=True,
@@ -90,6 +93,8 @@ def grade(
         incidents = policy.incidents
         verdict.alert = policy.decide(verdict.severity, threshold, spike, found.step, fields[row])
         verdict.opens = policy.incidents > incidents
+        verdict.calms, verdict.is_shifted = policy.quiet == QUIET, policy.watch.is_displaced()
+        verdict.step = found.step
         notable += verdict.alert or verdict.unexplained >= NOTABLE
         grader.count += learn
     return notable

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.policy import QUIET
-from streamlof.monitor.results import Cause, Finding, Source
+from streamlof.monitor.results import Cause
 from streamlof.storage.state import Stateful
 
 QUIET_SPANS, QUIET_SECONDS = 16, 300.0  # without a finding, after which an incident is over

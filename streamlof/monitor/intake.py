@@ -10,19 +10,21 @@ import numpy as np
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.events.limits import BadEvent
 from streamlof.events.records import Event, flatten
+from streamlof.events.secrets import Masked
 from streamlof.events.table import Table, as_list
 from streamlof.events.times import parse_time, parse_times
 from streamlof.features.encoder import Oddity
 from streamlof.features.lines import Line
 from streamlof.features.spans import OFF
 from streamlof.monitor.batches import Batch, Noted, Run
+from streamlof.monitor.findings import Finding, Observed, Sign
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.logs.intervals import Context
 from streamlof.monitor.model import Model
 from streamlof.monitor.pulse import ON_TIME
-from streamlof.monitor.results import Finding
 from streamlof.monitor.stages import Recipe
 from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
+from streamlof.monitor.thresholds import Thresholds
 
 
 class Entry(NamedTuple):
@@ -34,12 +36,14 @@ class Entry(NamedTuple):
 
 
 class Intake:
-    """Turns events into batches. `threshold` and `learn` are those of the call at hand."""
+    """Turns events into batches. `learn` is that of the call at hand."""
 
-    def __init__(self, key: str | None, time: str | None, recipe: Recipe, keys: Keys) -> None:
+    def __init__(
+        self, key: str | None, time: str | None, recipe: Recipe, thresholds: Thresholds, keys: Keys
+    ) -> None:
         self.key, self.time, self.recipe, self.keys = key, time, recipe, keys
         self.has_clock = recipe.timed and recipe.interval != OFF
-        self.threshold, self.learn = math.inf, True
+        self.thresholds, self.learn = thresholds, True
         self.last_time = math.nan
         self.unusable = 0  # values
 
@@ -64,7 +68,7 @@ class Intake:
 
     def take(self, event: Event, position: int, batch: Batch, latest: dict[Model, Run]) -> None:
         """Add an event to a batch that has these latest runs, or raise BadEvent."""
-        fields, learn = flatten(event), self.learn
+        fields, learn = self.recipe.secrets.masked(flatten(event)), self.learn
         key = None if self.key is None else as_key(fields.get(self.key), self.key)
         try:
             time = (
@@ -87,7 +91,7 @@ class Intake:
             self.keys.touch(key, model)
         run, place = latest.get(model), len(batch.index)
         if run is None or run.stages is not model.stages or len(row) != len(run.rows[0]):
-            run = latest[model] = Run(model, model.stages)
+            run = latest[model] = Run(model, model.stages, key, self.thresholds.of(key))
             batch.runs.append(run)
         run.places.append(place)
         run.rows.append(row)
@@ -99,11 +103,13 @@ class Intake:
             self._follow(
                 key, model, time, Entry(line, (fields,), 0) if line else None, batch, place
             )
+        batch.nows.append(self.keys.clock.now)
 
     def advance(self, time: float) -> Batch:
         batch = Batch()
         self.keys.clock.advance(time)
         self._wake(-1, batch)
+        batch.nows.append(self.keys.clock.now)
         return batch
 
     def _by_events(self, events: Sequence[Event]) -> Batch:
@@ -127,7 +133,14 @@ class Intake:
             ):
                 return None
             runs = [
-                Run(model, model.stages, places[key], matrix(table, model, places[key]))
+                Run(
+                    model,
+                    model.stages,
+                    key,
+                    self.thresholds.of(key),
+                    places[key],
+                    matrix(table, model, places[key]),
+                )
                 for key, model in models.items()
             ]
             times = (
@@ -147,14 +160,15 @@ class Intake:
         self.last_time = float(times[-1])
         batch = Batch(np.arange(len(table)), keys, times, runs)
         if self.has_clock or any(model.encoder.templates for model in models.values()):
-            self._follow_columns(batch, models, events)
+            self._follow_columns(batch, models, Masked(events, self.recipe.secrets))
         return batch
 
     def _key_column(self, table: Table) -> tuple[list[Any], dict[Any, np.ndarray]]:
         if self.key is None:
             return [], {None: np.arange(len(table))}
         values = as_list(table.columns[self.key])
-        known = {value: as_key(value, self.key) for value in set(values)}
+        mask = self.recipe.secrets.value
+        known = {value: as_key(mask(self.key, value), self.key) for value in set(values)}
         keys = list(map(known.__getitem__, values))
         return keys, places_by_key(keys)
 
@@ -164,9 +178,11 @@ class Intake:
             for run in batch.runs
             if run.model.log.intervals or run.model.encoder.templates
         }
-        if self.has_clock and not rows and len(self.keys.models) == 1:
-            (pulse,) = self.keys.clock.pulses.values()
+        clock, batch.nows = self.keys.clock, [None] * len(batch.times)
+        if self.has_clock and not rows and len(self.keys.models) == 1 and clock.pulses:
+            (pulse,) = clock.pulses.values()
             events_due: Any = pulse.eventful(batch.times)
+            batch.nows = batch.times - pulse.lead
         else:
             events_due = enumerate(batch.times.tolist())
         for place, time in events_due:
@@ -176,6 +192,7 @@ class Intake:
                 model.add_numbers(line := Line(), next(rows[model]))
                 entry = Entry(line, events, place)
             self._follow(key, model, time, entry, batch, place)
+            batch.nows[place] = clock.now
 
     def _follow(
         self, key: Any, model: Model, time: float, entry: Entry | None, batch: Batch, place: int
@@ -187,11 +204,14 @@ class Intake:
             return
         clock = self.keys.clock
         last = known.latest if (known := clock.pulses.get(key)) else time
+        was_silent = known and known.is_silent
         pulse, beat, silence = clock.beat(key, time, self.learn)
+        if beat.patience or (was_silent and not pulse.is_silent):
+            batch.signs.append(Observed(place, key, Sign.HEARD, beat.gap[1] if beat.gap else time))
         findings, log = [silence] if silence else [], model.log
         if entry and (intervals := log.intervals):
             if beat is not ON_TIME or pulse.latest >= (pulse.alarm or pulse.latest):
-                findings += log.close(pulse, beat, last, self._context(model))
+                findings += log.close(pulse, beat, last, self._context(key, model))
             intervals.add(entry.line, time, entry.events, entry.position)
             clock.set_alarm(key, pulse, log.alarm(pulse))
             batch.severities[place] = intervals.severity_at(time - pulse.lateness)
@@ -218,7 +238,7 @@ class Intake:
     ) -> None:
         """Judge a line by itself. Without a clock, the `trusted` time counts lines."""
         fields = entry.events[entry.position] if entry.line.texts or entry.line.new_words else {}
-        commonest, context = model.encoder.commonest, self._context(model)
+        commonest, context = model.encoder.commonest, self._context(key, model)
         severity, finding = model.log.read(entry.line, trusted, fields, commonest, context)
         if severity > batch.severities.get(place, 0.0):
             batch.severities[place] = severity
@@ -231,9 +251,11 @@ class Intake:
         for key, time, silence in clock.wake():
             model, pulse = self.keys.models[key], clock.pulses[key]
             findings = [silence] if silence else []
+            if pulse.is_silent:
+                batch.signs.append(Observed(place, key, Sign.SILENT))
             if intervals := model.log.intervals:
                 until = time - pulse.lateness
-                findings += intervals.close(until, pulse.latest, self._context(model))
+                findings += intervals.close(until, pulse.latest, self._context(key, model))
                 clock.set_alarm(key, pulse, model.log.alarm(pulse))
             self._note(place, key, model, findings, batch)
 
@@ -244,10 +266,12 @@ class Intake:
         batch.noted += [
             Noted(place, key, model, finding._replace(length=length))
             for finding in sorted(findings, key=lambda finding: finding.time)
-            if finding.severity >= self.threshold
+            if finding.severity >= self.thresholds.of(key)
         ]
 
-    def _context(self, model: Model) -> Context:
+    def _context(self, key: Any, model: Model) -> Context:
         encoder, learn = model.encoder, self.learn
         is_warm = encoder.count - learn >= WARM_UP  # before the event at hand
-        return Context(encoder.kinds, self.recipe.directions, self.threshold, learn, is_warm)
+        return Context(
+            encoder.kinds, self.recipe.directions, self.thresholds.of(key), learn, is_warm
+        )

@@ -40,6 +40,9 @@ class Keys:
         footprint = model.footprint(model.encoder.count)
         self.memory += footprint - self.footprints.get(key, 0)
         self.footprints[key] = footprint
+        self.evict()
+
+    def evict(self) -> None:
         while len(self.models) > (self.max_keys if self.memory <= self.max_memory else 1):
             idlest, _ = self.models.popitem(last=False)
             self.memory -= self.footprints.pop(idlest)

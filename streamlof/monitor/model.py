@@ -89,6 +89,14 @@ class Model(Stateful):
         )
         self.log.decide(pulse, recipe.interval, has_text, max(values.values(), default=0) > 1)
 
+    def retune(self, recipe: Recipe, masks_more: bool) -> None:
+        self.encoder.reconsider(recipe.schema, recipe.secrets)
+        self.stages.redirect(recipe.directions)
+        if masks_more:
+            self.encoder.mask(recipe.secrets)
+            self.log.mask(recipe.secrets)
+            self.incidents.told = [(field, None) for field, _ in self.incidents.told]
+
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Each field's kind, and the names of the inputs that it gives the detector."""
         kinds = self.encoder.kinds | self.stages.counters()

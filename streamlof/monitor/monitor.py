@@ -1,8 +1,8 @@
 """The monitor, which replay, live monitoring and Spark all drive."""
 
+import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any, TypedDict
 
 import numpy as np
@@ -11,19 +11,23 @@ from streamlof.detectors import HybridDetector
 from streamlof.detectors.parameters import whole
 from streamlof.events.records import Event
 from streamlof.events.schema import Schema
+from streamlof.events.secrets import Masked, Secrets
 from streamlof.events.table import chunks
 from streamlof.events.times import parse_time
 from streamlof.events.zones import as_zone
 from streamlof.features.spans import AUTO, as_interval
 from streamlof.monitor.batches import Batch, score_runs
 from streamlof.monitor.clock import Clock
-from streamlof.monitor.combination import MAX_SEVERITY, PAGING_SEVERITY
+from streamlof.monitor.combination import PAGING_SEVERITY
 from streamlof.monitor.intake import Intake
 from streamlof.monitor.keys import Keys
+from streamlof.monitor.ledger import Ledger
 from streamlof.monitor.model import Model
-from streamlof.monitor.results import Alert, Counts, Result, Results
+from streamlof.monitor.results import Counts, Due, IncidentRecord, Result, Results
+from streamlof.monitor.retuning import check_retuning, retune_keys
 from streamlof.monitor.seeds import seeded
 from streamlof.monitor.stages import Recipe
+from streamlof.monitor.thresholds import Thresholds
 from streamlof.monitor.verdicts import conclude
 from streamlof.storage.state import Stateful, plain, require, storable, typed
 
@@ -32,6 +36,7 @@ class MonitorState(TypedDict):
     parameters: dict[str, Any]
     models: dict[Any, Model]  # by key, the idlest first
     clock: Clock
+    ledger: Ledger
     events: int
     alerts: int
     incidents: int
@@ -59,6 +64,8 @@ class Monitor(Stateful):
         Fields to leave out.
     fields
         Overrides what is made of a field: number, category, message, identifier or ignored.
+    redact, reveal
+        Fields to mask besides those named like secrets, and fields that are never masked.
     rises, falls
         Number fields for which only that direction is worth an alert.
     timezone
@@ -68,6 +75,8 @@ class Monitor(Stateful):
         "auto" it suits each key's rate. With "off" there are no intervals, and silence is not seen.
     threshold
         The severity at which an event alerts. Severity n is about one ordinary event in 10 ** n.
+    thresholds
+        Other thresholds, by key or by a pattern such as "db-*".
     max_keys, max_memory
         Beyond this many keys, or about this many bytes of models, the idlest key is evicted.
 
@@ -91,40 +100,49 @@ class Monitor(Stateful):
         *,
         ignore: Iterable[str] = (),
         fields: Mapping[str, str] | None = None,
+        redact: Iterable[str] = (),
+        reveal: Iterable[str] = (),
         rises: Iterable[str] = (),
         falls: Iterable[str] = (),
         timezone: Any = None,
         interval: Any = AUTO,
         threshold: float = PAGING_SEVERITY,
+        thresholds: Mapping[Any, float] | None = None,
         max_keys: int = 100_000,
         max_memory: int = 4 << 30,
     ) -> None:
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
         zone = None if timezone is None else as_zone(timezone)
+        by_key = Thresholds(threshold, thresholds or {})
         self._parameters: dict[str, Any] = {
             "detector": detector,
             "key": key,
             "time": time,
             "seed": None if seed is None else whole("seed", seed, 0, 2**63),
             "ignore": (ignore := _names(ignore)),
-            "fields": dict(fields or {}),
+            "fields": (fields := dict(fields or {})),
+            "redact": (redact := _names(redact)),
+            "reveal": (reveal := _names(reveal)),
             "rises": (rises := _names(rises)),
             "falls": (falls := _names(falls)),
             "timezone": zone and zone.key,
             "interval": (interval := as_interval(interval)),
-            "threshold": _checked_threshold(threshold),
+            "threshold": by_key.default,
+            "thresholds": by_key.by_key,
             "max_keys": whole("max_keys", max_keys, 1, 2**63),
             "max_memory": whole("max_memory", max_memory, 1, 2**63),
         }
+        numbers = [name for name, kind in fields.items() if kind == "number"]
         self._recipe: Recipe = Recipe(
             seeded(HybridDetector() if detector is None else detector, seed),
-            Schema(key, time, ignore, fields or {}),
+            Schema(key, time, ignore, fields),
             _directions(rises, falls),
             timed=time is not None,
             seed=seed or 0,
             interval=interval,
             zone=zone,
+            secrets=Secrets(redact, [*reveal, *numbers], key),
         )
         if time is None and not isinstance(interval, str):
             raise ValueError("an interval needs the monitor's time field")
@@ -132,7 +150,8 @@ class Monitor(Stateful):
             raise ValueError("a detector with window_time needs the monitor's time field")
         self._parameters["detector"] = self._recipe.detector
         self._keys: Keys = Keys(int(max_keys), int(max_memory), Clock(interval))
-        self._intake: Intake = Intake(key, time, self._recipe, self._keys)
+        self._intake: Intake = Intake(key, time, self._recipe, by_key, self._keys)
+        self._ledger: Ledger = Ledger(self._intake.has_clock)
         self._events: int = 0
         self._alerts: int = 0
         self._incidents: int = 0
@@ -144,7 +163,7 @@ class Monitor(Stateful):
             intake = {"unusable": self._intake.unusable, "last_time": self._intake.last_time}
             parts = {"parameters": self._parameters, "models": self._keys.models}
             return (
-                plain(parts | {"clock": self._keys.clock})
+                plain(parts | {"clock": self._keys.clock, "ledger": self._ledger})
                 | counts
                 | intake
                 | {"evicted": self._keys.evicted}
@@ -157,7 +176,7 @@ class Monitor(Stateful):
         self._events, self._alerts = state["events"], state["alerts"]
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
         self._intake.unusable, self._intake.last_time = state["unusable"], state["last_time"]
-        self._keys.clock = state["clock"]
+        self._keys.clock, self._ledger = state["clock"], state["ledger"]
         require(state["clock"].pulses.keys() <= state["models"].keys(), "a key has no model")
         for key, model in state["models"].items():
             require(model.stages.timed == self._recipe.timed, "a key disagrees about time")
@@ -182,8 +201,7 @@ class Monitor(Stateful):
 
     @threshold.setter
     def threshold(self, threshold: float) -> None:
-        with self._lock:
-            self._parameters["threshold"] = _checked_threshold(threshold)
+        self.retune(threshold=threshold)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -195,11 +213,14 @@ class Monitor(Stateful):
             "time": self.time,
             "seed": self.seed,
             "fields": dict(self._recipe.schema.fixed),
+            "redact": sorted(self._parameters["redact"]),
+            "reveal": sorted(self._parameters["reveal"]),
             "rises": sorted(name for name in directions if directions[name] > 0),
             "falls": sorted(name for name in directions if directions[name] < 0),
             "timezone": self._parameters["timezone"],
             "interval": self._recipe.interval,
             "threshold": self.threshold,
+            "thresholds": dict(self._parameters["thresholds"]),
             "max_keys": self._keys.max_keys,
             "max_memory": self._keys.max_memory,
         }
@@ -232,6 +253,29 @@ class Monitor(Stateful):
         logs = ((key, model.log.intervals) for key, model in self._keys.models.items())
         return {key: intervals.length for key, intervals in logs if intervals}
 
+    @property
+    def open_incidents(self) -> list[IncidentRecord]:
+        """Those that are firing, the oldest first."""
+        with self._lock:
+            return self._ledger.records(self.now)
+
+    @property
+    def learned(self) -> dict[Any, int]:
+        """How many events each key has learned, the idlest key first."""
+        return {key: model.encoder.count for key, model in self._keys.models.items()}
+
+    @property
+    def last_time(self) -> float | None:
+        """That of the event which was read last."""
+        return None if math.isnan(time := self._intake.last_time) else time
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._recipe.secrets
+
+    def threshold_of(self, key: Any) -> float:
+        return self._intake.thresholds.of(key)
+
     def describe(self) -> dict[Any, dict[str, Any]]:
         """What was made of each field: its `kind`, and the `features` that the detector gets.
 
@@ -247,6 +291,19 @@ class Monitor(Stateful):
         """A monitor with the same settings that has seen nothing."""
         return Monitor(**self._parameters)
 
+    def retune(self, **changes: Any) -> None:
+        """Change some of the constructor's arguments, and keep what has been learned.
+
+        A change that would make the models wrong raises ValueError, and changes nothing.
+        """
+        with self._lock:
+            tuned, old = Monitor(**self._parameters | changes), self._intake
+            check_retuning(self.settings, tuned.settings, tuned._recipe, self._keys)
+            retune_keys(self.settings, tuned.settings, tuned._recipe, self._keys, self._ledger)
+            self._parameters, self._recipe = tuned._parameters, tuned._recipe
+            self._intake, tuned._intake.keys = tuned._intake, self._keys
+            self._intake.unusable, self._intake.last_time = old.unusable, old.last_time
+
     def process(self, event: Event, *, learn: bool = True) -> Result:
         """Score an event and learn it, or raise BadEvent and change nothing.
 
@@ -258,11 +315,12 @@ class Monitor(Stateful):
             (run,), (key,), (time,) = batch.runs, batch.keys, batch.times
             rows, moment = np.array(run.rows, float), time if self.time else None
             run.verdicts, run.blames = run.stages.score(
-                rows, np.array(batch.times), self._recipe, self.threshold, learn
+                rows, np.array(batch.times), self._recipe, run.threshold, learn
             )
-            score, severity, *_, warming_up = run.verdicts.item()
+            score, severity, *_, calms, _, _, warming_up = run.verdicts.item()
             severity = max(0.0 if batch.lines else severity, batch.severities.get(0, 0.0))
-            if severity < self.threshold and not (batch.noted or run.blames):
+            may_resolve = self._ledger.firing and (calms or self._may_resolve(batch, row))
+            if severity < run.threshold and not (batch.noted or run.blames or may_resolve):
                 self._events += 1
                 return Result(row, moment, key, score, severity, None, 0, warming_up)
             run.places = np.zeros(1, int)
@@ -273,7 +331,8 @@ class Monitor(Stateful):
             results.alerts,
         )
         alert = alerts[0] if alerts else None
-        return Result(row, moment, key, score, severity, alert, incident, warming_up, tuple(alerts))
+        raised = tuple(alerts), tuple(results.incidents)
+        return Result(row, moment, key, score, severity, alert, incident, warming_up, *raised)
 
     def process_many(self, events: Any, *, learn: bool = True) -> Results:
         """`process` for each of an iterable of events, or each row of a table or data frame.
@@ -285,39 +344,45 @@ class Monitor(Stateful):
             with self._lock:
                 for piece, batch in self._prepared(learn).batches(chunk):
                     times = np.asarray(batch.times, float)
-                    score_runs(batch.runs, times, self._recipe, self.threshold, learn)
+                    score_runs(batch.runs, times, self._recipe, learn)
                     parts.append(self._conclude(batch, piece, learn))
         return Results.join(parts or [self._conclude(Batch(), [], learn)])
 
-    def advance(self, time: Any, *, learn: bool = True) -> list[Alert]:
+    def advance(self, time: Any, *, learn: bool = True) -> Due:
         """Say that the stream has reached this time, and get the alerts that are due by then.
 
         It closes spans and finds silent keys, as a later event would. An earlier time does nothing.
+        The list has the incident records as its `incidents`.
         """
         if self.time is None:
             raise ValueError("a monitor without a time field has no clock to advance")
         seconds = parse_time(time, self._recipe.zone)
         with self._lock:
             batch = self._prepared(learn).advance(seconds)
-            return self._conclude(batch, [], learn).alerts if batch.noted else []
+            due = Due()
+            if batch.noted or self._may_resolve(batch, self._events):
+                results = self._conclude(batch, [], learn)
+                due += results.alerts
+                due.incidents = results.incidents
+            return due
+
+    def _may_resolve(self, batch: Batch, row: int) -> bool:
+        now = self.now if self._ledger.has_clock else row if batch.index else None
+        return bool(batch.signs) or (now is not None and self._ledger.is_due(now))
 
     def _prepared(self, learn: bool) -> Intake:
-        self._intake.threshold, self._intake.learn = self.threshold, learn
+        self._intake.learn = learn
         return self._intake
 
     def _conclude(self, batch: Batch, events: Sequence[Event], learn: bool) -> Results:
-        results, incidents = conclude(batch, events, self._events, self.threshold, learn)
+        results, incidents = conclude(
+            batch, Masked(events, self.secrets), self._events, self._ledger, learn
+        )
         results.keys = results.keys if self.key else None
         self._events += len(results)
         self._alerts += len(results.alerts)
         self._incidents += incidents
         return results
-
-
-def _checked_threshold(threshold: Any) -> float:
-    if not (isinstance(threshold, Real) and 0 < float(threshold) <= MAX_SEVERITY):
-        raise ValueError(f"threshold must be above 0 and at most 12, not {threshold!r}")
-    return float(threshold)
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import datetime
-import enum
 import itertools
-import json
-import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import orjson
 
+from streamlof.events.secrets import Secrets
+from streamlof.monitor import phrases
+from streamlof.monitor.as_json import iso, to_json
 from streamlof.storage.state import storable
-from streamlof.text import duration
 
 
 @storable
@@ -42,65 +38,11 @@ class Cause(NamedTuple):
     unit: str = "events"  # what the stream's events are called
 
     def __str__(self) -> str:
-        name = str(self.field)
-        name = name if name.isprintable() else repr(name)
-        value, usual, portion = _show(self.value), _show(self.usual), ""
-        if self.portion is not None:
-            usual, portion = _percent(float(self.usual)), _percent(self.portion)
-            value = self.value if _WORD.fullmatch(str(self.value)) else value
-        elif self.basis == "rate":
-            value, usual = _rates(self.value, float(self.usual), self.unit)
-        elif self.basis == "silence":
-            value, usual = duration(self.value), duration(float(self.usual))
-        return _PHRASES[self.basis].format(name, value, usual, portion=portion, unit=self.unit)
+        return phrases.of_cause(self)
 
     def to_dict(self) -> dict[str, Any]:
         record = dict(zip(self._fields[:5], self, strict=False))
         return record if self.portion is None else record | {"portion": self.portion}
-
-
-_PHRASES = {
-    "value": "{} is {}, usually {}",
-    "recent": "{} is {}, lately {}",
-    "time of day": "{} is {}, usually {} at this time of day",
-    "time of week": "{} is {}, usually {} at this time of the week",
-    "relation": "{} is {}, where the other fields suggest {}",
-    "shape": "{} is {}, expected {}, in a pattern not seen before",
-    "increment": "{} rose by {}, usually by {}",
-    "frozen": "{} has been frozen for {} rows",
-    "missing": "{} has been missing for {} rows",
-    "category": "{} is {}, which is rare (most often {})",
-    "message": "{} is {}, which is rare (most often {})",
-    "detector": "{} is {}, usually {}, in an event that the detector finds unusual",
-    "rate": "the {} is {}, usually {}",
-    "silence": "the {} is 0: silence for {}, where there is usually an event every {}",
-    "share": "{} {} is {portion} of {unit}, usually {}",
-    "busiest": "{1} sent {portion} of {unit}, usually {2}",
-    "median": "median {} is {}, usually {}",
-    "90th percentile": "90th percentile of {} is {}, usually {}",
-    "above": "{} is above {} in {portion} of {unit}, usually {}",
-    "below": "{} is below {} in {portion} of {unit}, usually {}",
-}
-_WORD = re.compile(r"[\w.:/@-]{1,120}")
-
-
-def _percent(part: float) -> str:
-    return f"{100 * part:.0f}%" if part >= 0.095 else f"{round(100 * part, 2):.2g}%"
-
-
-def _rates(rate: float, usual: float, unit: str) -> tuple[str, str]:
-    periods = {"a second": 1, "a minute": 60, "an hour": 3600}
-    period = next((name for name, size in periods.items() if usual * size >= 1), "an hour")
-    shown, usually = (_show(float(f"{each * periods[period]:.3g}")) for each in (rate, usual))
-    return f"{shown} {unit} {period}", usually
-
-
-def _show(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
-    if isinstance(value, str) and len(value) > 120:
-        return repr(value[:120]) + "..."
-    return repr(value)
 
 
 @storable
@@ -122,73 +64,90 @@ class Alert(NamedTuple):
     span: tuple[float, float] | None = None
     examples: Sequence[Mapping[Any, Any]] = ()
 
+    @property
+    def summary(self) -> str:
+        """One sentence with the key and the main causes."""
+        return phrases.of_alert(self.key, self.causes)
+
     def to_json(self) -> bytes:
         """One line of JSON Lines, newline included, with the time in ISO 8601."""
         record = self._asdict()
-        record["time"] = None if self.time is None else _iso(self.time)
+        record["time"] = iso(self.time)
         record["causes"] = [cause.to_dict() for cause in self.causes]
         if self.span:
-            record["span"] = dict(zip(("start", "end"), map(_iso, self.span), strict=True))
+            record["span"] = dict(zip(("start", "end"), map(iso, self.span), strict=True))
         else:
             del record["span"], record["examples"]
-        return to_json(record) + b"\n"
+        return to_json(record | {"summary": self.summary}) + b"\n"
 
 
-def to_json(record: Mapping[Any, Any]) -> bytes:
-    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
-    try:
-        return orjson.dumps(record, default=_plain, option=options)
-    except orjson.JSONEncodeError:  # integers past 64 bits, lone surrogates
-        return json.dumps(_without_nan(record), default=_plain).encode()
+@storable
+class IncidentRecord(NamedTuple):
+    """An incident as it stands: firing at each of its alerts, and then resolved.
 
+    `incident` is its number in the key's alerts, and `severity` its peak so far. Times are in epoch
+    seconds; without a time field they are None, and `row` is that of the first alert.
+    """
 
-def _iso(seconds: float) -> str | float:
-    try:
-        return datetime.datetime.fromtimestamp(seconds, datetime.UTC).isoformat()
-    except (OverflowError, OSError, ValueError):
-        return seconds
-
-
-def _plain(value: object) -> object:
-    return dict(value) if isinstance(value, Mapping) else str(value)
-
-
-def _without_nan(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {str(name): _without_nan(inner) for name, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_nan(inner) for inner in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-class Source(enum.Enum):
-    ROW = enum.auto()  # of a series
-    LINE = enum.auto()
-    INTERVAL = enum.auto()
-    SILENCE = enum.auto()
-
-
-class Finding(NamedTuple):
-    """Something severe, which alerts unless its incident already has."""
-
-    source: Source
-    time: float
-    score: float
+    id: str
+    key: Any
+    incident: int
+    group: str  # the id of the first of the incidents that started together
+    start: float | None
+    last_seen: float | None
+    row: int | None
     severity: float
-    causes: list[Cause]
-    span: tuple[float, float] | None = None
-    examples: Sequence[Mapping[Any, Any]] = ()
-    length: float = 0.0  # of the key's spans
-    line: int = 0  # the number of the key's lines before this one
-    is_novel: bool = False  # a line holds a value never seen
-    opens: bool = False  # a row opens an incident
+    causes: list[Cause]  # of its latest alert
+    resolution: Literal["recovered", "accepted", "superseded", "expired"] | None = None
+
+    @property
+    def state(self) -> str:
+        return "resolved" if self.resolution else "firing"
+
+    @property
+    def end(self) -> float | None:
+        return self.last_seen if self.resolution else None
+
+    @property
+    def summary(self) -> str:
+        if self.resolution is None:
+            return phrases.of_alert(self.key, self.causes)
+        seconds = (self.last_seen or 0.0) - (self.start or 0.0)
+        return phrases.of_resolution(self.key, self.causes, self.resolution, seconds)
+
+    def masked(self, secrets: Secrets) -> IncidentRecord:
+        """For a record that was made before some fields were secrets."""
+        causes = [
+            cause._replace(value=secrets.value(cause.field, cause.value)) for cause in self.causes
+        ]
+        causes = [
+            c._replace(usual=secrets.value(c.field, c.usual)) if type(c.usual) is str else c
+            for c in causes
+        ]
+        return self._replace(key=secrets.value(secrets.key, self.key), causes=causes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """With its times in ISO 8601."""
+        times = {name: iso(getattr(self, name)) for name in ("start", "last_seen", "end")}
+        record = {"state": self.state, **self._asdict(), **times, "summary": self.summary}
+        return record | {"causes": [cause.to_dict() for cause in self.causes]}
+
+    def to_json(self) -> bytes:
+        """One line of JSON Lines, newline included."""
+        return to_json(self.to_dict()) + b"\n"
+
+
+class Due(list[Alert]):
+    """The alerts that the passing of time has brought, and the incident records."""
+
+    incidents: Sequence[IncidentRecord] = ()
 
 
 class Result(NamedTuple):
     """The verdict on one event. `incident` numbers its key's incidents from 1; 0 is none.
 
     `alerts` are all that were raised on reading it, with those of intervals and of silent keys,
-    and `alert` is the first of them.
+    and `alert` is the first of them. `incidents` are the records of all that fired or resolved.
     """
 
     row: int
@@ -200,6 +159,7 @@ class Result(NamedTuple):
     incident: int
     warming_up: bool
     alerts: Sequence[Alert] = ()
+    incidents: Sequence[IncidentRecord] = ()
 
 
 @dataclass
@@ -209,7 +169,7 @@ class Results:
     `index` is each one's position in the batch, and `time` is NaN without a time field.
     `alert` marks the events on reading which any of `alerts` was raised.
     `rejected` holds the position and the cause of every other event, and `unusable` those of
-    each value that was taken as unknown.
+    each value that was taken as unknown. `incidents` are the records of firing and resolving.
     """
 
     index: np.ndarray
@@ -224,6 +184,7 @@ class Results:
     alerts: list[Alert]
     rejected: list[tuple[int, str]]
     unusable: list[tuple[int, str]] = field(default_factory=list)
+    incidents: list[IncidentRecord] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -240,6 +201,7 @@ class Results:
             index=np.concatenate([start + part.index for start, part in starts]),
             keys=None if parts[0].keys is None else [key for p in parts for key in p.keys or ()],
             alerts=[alert for part in parts for alert in part.alerts],
+            incidents=[record for part in parts for record in part.incidents],
             rejected=[(start + at, cause) for start, part in starts for at, cause in part.rejected],
             unusable=[(start + at, cause) for start, part in starts for at, cause in part.unusable],
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays},

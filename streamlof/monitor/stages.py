@@ -12,6 +12,7 @@ from streamlof.detectors.series.findings import examine, rows_per_piece
 from streamlof.detectors.series.modes import FOLLOW, LEARN
 from streamlof.detectors.series.series import Series
 from streamlof.events.schema import Schema
+from streamlof.events.secrets import Secrets
 from streamlof.events.zones import on_local_clock
 from streamlof.features.readings import COUNTER, GAUGE
 from streamlof.monitor.causes import Blame
@@ -29,6 +30,7 @@ class Recipe(NamedTuple):
     seed: int
     interval: float | str
     zone: tzinfo | None
+    secrets: Secrets
 
 
 class StagesState(TypedDict):
@@ -148,6 +150,14 @@ class Stages(Stateful):
         self.origins = np.append(self.origins, np.where(is_late, first_values, 0.0))
         self.grader.signals.mute(count)
         self._take_columns(values.shape[1])
+
+    def redirect(self, directions: dict[str, int]) -> None:
+        """Change which way each number matters. The detector then has inputs to get used to."""
+        held = self.series.views.directions
+        wanted = [directions.get(self.columns[column][0], 0) for column in self.numbers]
+        if held.tolist() != wanted:
+            held[:] = wanted
+            self.grader.signals.mute(self.grader.count)
 
     def counters(self) -> dict[Any, str]:
         """The kind of each number that has turned out to count: a counter or an identifier."""

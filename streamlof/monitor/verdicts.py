@@ -1,38 +1,49 @@
 """A scored batch's results: each event's severity, and the alerts and incidents of each key."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamlof.events.records import Event, flatten
 from streamlof.monitor.batches import Batch, Noted, Run
 from streamlof.monitor.causes import causes_of
+from streamlof.monitor.findings import Finding, Observed, Sign, Source
 from streamlof.monitor.grading import NOTABLE, VERDICT, blamed
+from streamlof.monitor.ledger import Ledger
 from streamlof.monitor.model import Model
-from streamlof.monitor.results import Alert, Finding, Results, Source
+from streamlof.monitor.results import Alert, IncidentRecord, Results
+
+
+class Judged(NamedTuple):
+    place: int
+    key: Any
+    finding: Finding
+    alert: Alert | None
 
 
 def conclude(
-    batch: Batch, events: Sequence[Event], first_row: int, threshold: float, learn: bool
+    batch: Batch, events: Sequence[Event], first_row: int, ledger: Ledger, learn: bool
 ) -> tuple[Results, int]:
     """The results, and how many incidents have opened."""
     times, size = np.asarray(batch.times, float), len(batch.index)
-    verdicts, noted = np.empty(size, VERDICT), batch.noted
+    verdicts, thresholds, noted = np.empty(size, VERDICT), np.empty(size), batch.noted
     for run in batch.runs:
-        verdicts[run.places] = run.verdicts
+        verdicts[run.places], thresholds[run.places] = run.verdicts, run.threshold
     severity = verdicts["severity"].copy()
     severity[list(batch.lines)] = 0.0
+    is_severe_row = severity >= thresholds
     for run in batch.runs:
         if run.blames:
-            noted += _blamed_rows(run, batch, events, severity, threshold, learn)
+            noted += _blamed_rows(run, batch, events, severity, learn)
     if places := list(batch.severities):
         severity[places] = np.maximum(severity[places], list(batch.severities.values()))
 
-    alerts, is_alert = [], np.zeros(size, bool)
+    is_alert = np.zeros(size, bool)
     openings: dict[Model, list[int]] = {}
+    judged: list[Judged] = []
     for place, key, model, finding in _in_order(noted):
-        before = model.incidents.number
+        before, alert = model.incidents.number, None
         if model.incidents.admit(finding):
             row, number = first_row + place, model.incidents.number
             time: float | None
@@ -42,10 +53,18 @@ def conclude(
                 time = None if np.isnan(times[place]) else float(times[place])
                 score, event = float(verdicts["score"][place]), dict(events[batch.index[place]])
             details = finding.causes, finding.span, finding.examples
-            alerts.append(Alert(row, time, key, score, finding.severity, number, event, *details))
+            alert = Alert(row, time, key, score, finding.severity, number, event, *details)
             is_alert[place : place + 1] = True
         if model.incidents.number > before:
             openings.setdefault(model, []).append(place)
+        seen = finding if finding.span else finding._replace(time=float(times[place]))
+        judged.append(Judged(place, key, seen, alert))
+
+    records = []
+    if judged or ledger.firing:
+        signs = [*batch.signs, *_signs_of_rows(batch, verdicts, is_severe_row)]
+        nows = batch.nows if ledger.has_clock else np.arange(first_row, first_row + size)
+        records = _records(ledger, [*judged, *signs], np.fmax.accumulate(np.asarray(nows, float)))
 
     results = Results(
         index=np.asarray(batch.index, np.int64),
@@ -55,17 +74,18 @@ def conclude(
         score=verdicts["score"].copy(),
         severity=severity,
         alert=is_alert,
-        incident=_incident_numbers(batch.runs, severity >= threshold, openings),
+        incident=_incident_numbers(batch.runs, severity >= thresholds, openings),
         warming_up=verdicts["warming_up"].copy(),
-        alerts=alerts,
+        alerts=[each.alert for each in judged if each.alert],
         rejected=batch.rejected,
         unusable=batch.unusable,
+        incidents=records,
     )
     return results, sum(map(len, openings.values()))
 
 
 def _blamed_rows(
-    run: Run, batch: Batch, events: Sequence[Event], severity: Any, threshold: float, learn: bool
+    run: Run, batch: Batch, events: Sequence[Event], severity: Any, learn: bool
 ) -> Iterator[Noted]:
     """The rows of a series that alert, and the lines of a log that its detector finds severe.
 
@@ -77,7 +97,7 @@ def _blamed_rows(
         time, count = float(batch.times[place]), batch.lines.get(place)
         if count is not None and (strength := float(verdict["unexplained"])) >= NOTABLE:
             severity[place] = model.log.detection(strength, time, count, learn)
-        if verdict["alert"] if count is None else severity[place] >= threshold:
+        if verdict["alert"] if count is None else severity[place] >= run.threshold:
             fields = model.encoder.maps.fold(flatten(events[batch.index[place]]))
             commonest = run.commonest[at] if run.commonest else model.encoder.commonest
             finding = Finding(
@@ -88,8 +108,9 @@ def _blamed_rows(
                 causes_of(blame, run.stages.columns, fields, commonest),
                 line=count or 0,
                 opens=bool(verdict["opens"]),
+                step=float(verdict["step"]),
             )
-            yield Noted(place, batch.keys[place] if batch.keys else None, model, finding)
+            yield Noted(place, run.key, model, finding)
 
 
 def _in_order(noted: list[Noted]) -> list[Noted]:
@@ -100,6 +121,27 @@ def _in_order(noted: list[Noted]) -> list[Noted]:
             own[each.place] = each
     spans = [each for each in noted if each.finding.span]
     return sorted([*spans, *own.values()], key=lambda each: each.place)
+
+
+def _signs_of_rows(batch: Batch, verdicts: Any, is_severe: Any) -> Iterator[Observed]:
+    for place in np.flatnonzero(is_severe | verdicts["calms"]).tolist():
+        key, verdict = batch.keys[place] if batch.keys else None, verdicts[place]
+        calm = Sign.SHIFTED if verdict["is_shifted"] else Sign.CALM
+        sign = Sign.SEVERE if is_severe[place] else calm
+        yield Observed(place, key, sign, float(batch.times[place]), float(verdict["severity"]))
+
+
+def _records(ledger: Ledger, entries: list[Judged | Observed], nows: Any) -> list[IncidentRecord]:
+    """Give the ledger what was seen on reading each event, and then that event's time."""
+    records = []
+    for entry in sorted(entries, key=lambda entry: entry.place):
+        if entry.place > 0:
+            records += ledger.pass_time(nows[entry.place - 1])
+        if isinstance(entry, Observed):
+            ledger.observe(entry, float(nows[entry.place]))
+        else:
+            records += ledger.note(entry.key, entry.finding, entry.alert, float(nows[entry.place]))
+    return records + ledger.pass_time(nows[-1]) if len(nows) else records
 
 
 def _incident_numbers(runs: list[Run], is_severe: Any, openings: dict[Model, list[int]]) -> Any:

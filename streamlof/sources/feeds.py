@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from streamlof.sources.files import CHUNK_BYTES
-from streamlof.sources.rotation import (
-    Position,
-)
+from streamlof.sources.position import Position
 
 POLL_SECONDS = 0.01
 
@@ -25,6 +23,18 @@ class Chunk(NamedTuple):
     is_behind: bool = False  # there are none, though the source may have more
 
 
+def at_line_end(data: bytes) -> list[bytes]:
+    r"""Whole lines apart from the half of one after them.
+
+    >>> at_line_end(b"a\nb\nc"), at_line_end("a\n".encode("utf-16-le"))
+    ([b'a\nb\n', b'c'], [b'a\x00\n\x00'])
+    """
+    end = data.rfind(b"\n") + 1
+    while end and data[end : end + 1] == b"\0" and not data.endswith(b"\0\0\0", 0, end):
+        end += 1
+    return [part for part in (data[:end], data[end:]) if part]
+
+
 def read_pipe(descriptor: int, name: str) -> Iterator[Chunk]:
     """All that has arrived at each moment, up to the end of the pipe."""
     new_file: str | None = name
@@ -36,10 +46,10 @@ def read_pipe(descriptor: int, name: str) -> Iterator[Chunk]:
             if ended := not piece:
                 break
             data += piece
-        if data:
-            yield Chunk(bytes(data), new_file=new_file, cut=True)
+        for part in at_line_end(bytes(data)):
+            yield Chunk(part, new_file=new_file, cut=True)
             new_file = None
-        else:
+        if not data:
             yield Chunk()
 
 

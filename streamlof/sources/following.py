@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from streamlof.sources.compression import DAMAGED
-from streamlof.sources.feeds import POLL_SECONDS, Chunk
+from streamlof.sources.feeds import POLL_SECONDS, Chunk, at_line_end
 from streamlof.sources.files import CHUNK_BYTES
-from streamlof.sources.rotation import (
-    Position,
-    modified_at,
-    open_content,
-    search,
-)
+from streamlof.sources.position import Position, Trail
+from streamlof.sources.rotation import modified_at, open_content, search
 
 SEARCH_SECONDS = 1.0  # between searches for rotated files, while the log itself is empty
 
@@ -33,9 +29,13 @@ class FileFeed:
     def __init__(
         self, path: Path, position: Position, follow: bool, notify: Callable[[str], None]
     ) -> None:
-        self.path, self.position, self.follow, self.notify = path, position, follow, notify
+        self.path, self.trail, self.follow, self.notify = path, Trail(position), follow, notify
         self.cut = self.has_ended = False
         self.search_at = 0.0
+
+    @property
+    def position(self) -> Position:
+        return self.trail.position
 
     def __iter__(self) -> Iterator[Chunk]:
         if self.position.offset:
@@ -51,7 +51,7 @@ class FileFeed:
                 with source.file:
                     source = yield from self._read(source)
             elif source := self._successor():
-                self.position = Position()
+                self.trail = Trail()
             elif self.follow:
                 yield self._wait()
             else:
@@ -70,10 +70,10 @@ class FileFeed:
                         self.cut = True
                         return self._find_again()
                 if data:
-                    yield self._chunk(data, source, modified)
+                    yield from (self._chunk(part, source, modified) for part in at_line_end(data))
                     data = b""
                 elif successor:
-                    self.position, following, successor = Position(), successor, None
+                    self.trail, following, successor = Trail(), successor, None
                     return following
                 elif not self._is_live(status) and (successor := self._successor(status)):
                     continue  # once more, for the last lines that were written before the move
@@ -86,7 +86,7 @@ class FileFeed:
             if source.name == str(self.path):
                 raise
             self.notify(f"Lost the rest of {source.name}, which is damaged: {error}")
-            self.position, self.cut = self.position._replace(modified=modified), True
+            self.trail.position, self.cut = self.position._replace(modified=modified), True
             return None
         finally:
             if successor:
@@ -94,7 +94,7 @@ class FileFeed:
 
     def _chunk(self, data: bytes, source: Opened, modified: int) -> Chunk:
         new_file = None if self.position.offset else source.name
-        self.position = self.position.after(data, modified)
+        self.trail.advance(data, modified)
         if source.is_plain:
             source.file.seek(self.position.offset)
         cut, self.cut = self.cut, self.cut and not new_file
@@ -128,6 +128,7 @@ class FileFeed:
             with ExitStack() as closing:
                 closing.enter_context(source.file)
                 if self.position.seek_in(source.file):
+                    self.trail.take_up(source.file)
                     closing.pop_all()
                     return source
         return None

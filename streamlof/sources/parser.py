@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from streamlof.events.block import BadLine, Block, InputError
 from streamlof.events.limits import MAX_LINE_LENGTH
+from streamlof.events.secrets import Secrets
 from streamlof.sources.conventions import NUMBER, Conventions
 from streamlof.sources.fields import values_by_route
 from streamlof.sources.formats.base import Format
@@ -75,6 +76,15 @@ class Parser(Stateful):
             return []
         splitter.unfinished = ""
         return [Block(splitter.path, bad=[BadLine(splitter.path, splitter.count + 1, "cut off")])]
+
+    def mask(self, secrets: Secrets) -> None:
+        """Take the secrets out of all that is kept back."""
+        splitter, self.head = self.splitter, list(map(secrets.text, self.head))
+        splitter.document.text = secrets.text(splitter.document.text)
+        mask = self.format.masked_start if self.format else Secrets.text
+        splitter.unfinished = mask(secrets, splitter.unfinished)
+        if self.format:
+            self.format.mask(secrets)
 
     def start_next_file(self, path: str, encoding: str) -> None:
         """Go on, after a final `feed`, with a file in the same format. No head is kept back."""

@@ -10,35 +10,10 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from streamlof.sources.compression import DAMAGED, MAGIC_BYTES, SUFFIXES, opener_for
+from streamlof.sources.position import HEAD_BYTES, Position
 
-MARK_BYTES, HEAD_BYTES = 1024, 4096
 MAX_FOLDERS = 256  # that are searched for logrotate's `olddir`
 UNREADABLE = (OSError, *DAMAGED)
-
-
-class Position(NamedTuple):
-    """How far a file has been read, and in hexadecimal its first bytes and the last ones read.
-
-    It is known by those. Names and inode numbers are no guide: rotation changes the one, and
-    copying the other.
-    """
-
-    offset: int = 0
-    mark: str = ""
-    head: str = ""
-    modified: int = 0  # the file's time when it was read, in milliseconds
-
-    def after(self, data: bytes, modified: int) -> "Position":
-        mark = (self.mark + data[-MARK_BYTES:].hex())[-2 * MARK_BYTES :]
-        is_short = len(self.head) == 2 * self.offset
-        head = self.head + data[: max(HEAD_BYTES - self.offset, 0)].hex() * is_short
-        return Position(self.offset + len(data), mark, head, modified)
-
-    def seek_in(self, file: IO[bytes]) -> bool:
-        """Go to this position, and say whether the file is the one that it belongs to."""
-        mark = bytes.fromhex(self.mark)
-        file.seek(self.offset - len(mark))
-        return file.read(len(mark)) == mark
 
 
 class Generation(NamedTuple):
@@ -124,7 +99,7 @@ class Search(NamedTuple):
         The newest is left out if it starts as the log does: it is a copy that is being made.
         """
         rotations = [each for each in self.generations if each.is_rotation]
-        if rotations and live_start and starts_like(rotations[-1].path, live_start):
+        if rotations and live_start and _starts_like(rotations[-1].path, live_start):
             rotations.pop()
         own = self.own
         return [each for each in rotations if (each > own if own else each.modified > modified > 0)]
@@ -141,7 +116,7 @@ def search(path: Path, position: Position) -> Search:
     return Search(folders, listed, own)
 
 
-def starts_like(path: Path, head: bytes) -> bool:
+def _starts_like(path: Path, head: bytes) -> bool:
     """Whether a file and these first bytes agree for as far as both go."""
     start = _start_of(path)[: len(head)]
     return bool(start) and head.startswith(start)
@@ -157,9 +132,8 @@ def _start_of(path: Path) -> bytes:
 
 def _own(candidates: list[Generation], position: Position) -> Generation | None:
     """A copy may lack the last lines that were read, since they were written while it was made."""
-    head = bytes.fromhex(position.head)
     nearest = sorted(candidates, key=lambda each: abs(each.modified - position.modified))
-    alike = (each for each in nearest if not head or starts_like(each.path, head))
+    alike = (each for each in nearest if position.may_begin(_start_of(each.path)))
     shorter = []
     for each in alike if position.offset else ():
         with suppress(*UNREADABLE):
@@ -168,7 +142,7 @@ def _own(candidates: list[Generation], position: Position) -> Generation | None:
                 if position.seek_in(file):
                     return each
                 file.seek(position.offset - 1)
-                if head and each.is_rotation and not file.read(1):
+                if position.head and each.is_rotation and not file.read(1):
                     shorter.append(each)
     return next(iter(shorter), None)
 

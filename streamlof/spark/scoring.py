@@ -16,7 +16,6 @@ import pyarrow.compute as pc
 from streamlof.events.arrow import UNREADABLE, unreadable_rows
 from streamlof.events.zones import as_zone
 from streamlof.monitor import Monitor
-from streamlof.monitor.clock import SILENCE_SEVERITY
 from streamlof.spark import parcels, verdicts
 from streamlof.spark.events import flat_fields, read_events
 from streamlof.spark.silence import Roster
@@ -28,8 +27,8 @@ if TYPE_CHECKING:
     from pyspark.sql.streaming.state import GroupState
 
 STATE = "settings string, latest double, size long, monitor binary"
-# A monitor never evicts its only key, and learns the same at any threshold.
-UNUSED_SETTINGS = ("max_keys", "max_memory", "threshold")
+TUNING = ("threshold", "thresholds", "rises", "falls", "redact", "reveal")  # it may change
+UNUSED_SETTINGS = ("max_keys", "max_memory", *TUNING)  # a monitor never evicts its only key
 PARCEL_ROWS = 16_384
 
 
@@ -44,7 +43,7 @@ class KeyScorer:
         self.time: str = settings["time"]
         self.interval, self.max_keys = settings["interval"], settings["max_keys"]
         self.zone = as_zone(settings["timezone"]) if settings["timezone"] else None
-        self.prototype = monitor.clone()
+        self.prototype, self.tuning = monitor.clone(), _tuning(monitor)
         self.columns = columns
         self.tiebreak = tiebreak
         self.idle = idle
@@ -87,7 +86,8 @@ class KeyScorer:
                 f"the checkpoint was made with the settings {settings}, not {self.settings}: "
                 "restore those, or start a new checkpoint"
             )
-        monitor.threshold = self.prototype.threshold
+        if _tuning(monitor) != self.tuning:
+            monitor.retune(**self.tuning)
         return monitor, latest
 
     def _open(self, packed: Iterable[DataFrame]) -> pa.Table:
@@ -96,9 +96,7 @@ class KeyScorer:
 
     def _listen(self, packed: Iterable[DataFrame], roster: Roster) -> pa.Table:
         """A row for each key that has fallen silent."""
-        rows, silences = roster.listen(_arrived(packed), self.max_keys)
-        if self.prototype.threshold > SILENCE_SEVERITY:
-            rows, silences = rows[:0], []
+        rows, silences = roster.listen(_arrived(packed), self.max_keys, self.prototype.threshold_of)
         added = verdicts.of_silences(silences)
         return pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
 
@@ -134,6 +132,10 @@ def _arrived(packed: Iterable[DataFrame]) -> pa.Table:
 def _settings(monitor: Monitor) -> str:
     settings = {k: v for k, v in monitor.settings.items() if k not in UNUSED_SETTINGS}
     return json.dumps(settings, sort_keys=True)
+
+
+def _tuning(monitor: Monitor) -> dict[str, Any]:
+    return {name: value for name, value in monitor.settings.items() if name in TUNING}
 
 
 def freeze(state: Any) -> tuple[int, bytes]:

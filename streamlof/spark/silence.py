@@ -4,6 +4,7 @@ Every partition sends its keys' times to one more group, which keeps the stream'
 would need a watermark, which drops late rows, and a state that older checkpoints do not have.
 """
 
+from collections.abc import Callable
 from datetime import tzinfo
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ import pyarrow as pa
 from streamlof.events.arrow import UNREADABLE, unreadable_rows
 from streamlof.features.tallies import drop_lesser_half
 from streamlof.monitor.clock import Clock
-from streamlof.monitor.results import Finding
+from streamlof.monitor.findings import Finding
 from streamlof.spark import parcels
 from streamlof.spark.events import flat_fields, read_events
 from streamlof.storage.state import Stateful
@@ -60,7 +61,9 @@ class Roster(Stateful):
     def __init__(self, interval: float | str) -> None:
         self.clock, self.rows = Clock(interval), np.zeros(0, np.uint8)
 
-    def listen(self, beats: pa.Table, max_keys: int) -> tuple[pa.Table, list[Finding]]:
+    def listen(
+        self, beats: pa.Table, max_keys: int, threshold_of: Callable[[str], float]
+    ) -> tuple[pa.Table, list[Finding]]:
         """The silences that these heartbeats show, and a row for each."""
         clock, keys = self.clock, [key.hex() for key in beats[KEY].to_pylist()]
         lists = beats[TIMES].combine_chunks()
@@ -72,7 +75,12 @@ class Roster(Stateful):
                 found.append((keys[owner], silence))
             if clock.is_due():
                 found += [(waking.key, waking.silence) for waking in clock.wake()]
-        silences = [(key, silence) for key, silence in found if silence]
+        silences = [
+            (key, silence)
+            for key, silence in found
+            if silence
+            and silence.severity >= threshold_of(bytes.fromhex(key).decode(errors="replace"))
+        ]
 
         rows = beats.drop_columns(TIMES)
         if len(self.rows):

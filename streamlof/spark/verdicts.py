@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from streamlof.monitor import Alert, Cause, Results
-from streamlof.monitor.results import Finding, to_json
+from streamlof.monitor.as_json import to_json
+from streamlof.monitor.findings import Finding
 
 CAUSE = pa.struct(
     {

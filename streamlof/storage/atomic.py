@@ -1,5 +1,6 @@
 """Writing a file so that it is always either all old or all new."""
 
+import functools
 import glob
 import os
 import shutil
@@ -14,15 +15,19 @@ BUFFER_BYTES = 1 << 20
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` once it is complete and on the disk."""
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` once it is complete and on the disk.
+
+    It keeps the permissions of the file that it replaces, or else has `mode` less the umask.
+    """
     target = path.resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it is not a regular file")
     token = os.urandom(TOKEN_BYTES).hex()
     partial = target.with_name(PARTIAL_NAME.format(name=target.name, token=token))
     try:
-        with partial.open("xb", buffering=BUFFER_BYTES) as file:
+        opener = functools.partial(os.open, mode=mode)
+        with open(partial, "xb", BUFFER_BYTES, opener=opener) as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, partial)
             yield file

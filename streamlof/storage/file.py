@@ -33,7 +33,7 @@ def save(obj: object, path: str | os.PathLike[str]) -> None:
     state is on the disk when this returns.
     """
     parts = _serialize(obj)
-    with replacing(Path(path)) as file:
+    with replacing(Path(path), mode=0o600) as file:
         file.writelines(parts)
 
 

@@ -117,21 +117,27 @@ def _monitor(old: dict) -> dict:
     parameters |= {
         "detector": detector,
         "ignore": [],
+        "redact": [],
+        "reveal": [],
         "fields": {name: kind for name, kind in fixed.items() if kind not in ("key", "time")},
         "rises": [name for name in directions if directions[name] > 0],
         "falls": [name for name in directions if directions[name] < 0],
         "timezone": None,
         "interval": "auto",
         "threshold": min(threshold, 12.0),
+        "thresholds": {},
     }
     fresh = CLASSES["Monitor"](**parameters | {"detector": _live(detector)})
-    models = {key: _key_model(model, fresh._recipe) for key, model in keys["models"].items()}
+    models = {
+        fresh.secrets.value(old["key"], key): _key_model(model, fresh._recipe)
+        for key, model in keys["models"].items()
+    }
     return {name: old[f"_{name}"] for name in ("events", "alerts", "incidents")} | {
         "parameters": parameters,
         "models": models,
         "unusable": 0,
         "last_time": math.nan,
-        "clock": fresh.__getstate__()["clock"],
+        **_only(fresh.__getstate__(), "clock", "ledger"),
         "evicted": keys["evicted"],
     }
 
@@ -155,13 +161,18 @@ def _key_model(old: dict, recipe: Any) -> dict:
     added = {"templates": templates, "maps": model.encoder.maps, "guesses": guesses, "trial_end": 0}
     encoder = model.encoder = Encoder.restored(old["encoder"] | added)
     stages = model.stages
-    stages.columns = encoder.columns
     histories, (judge,) = old["context"]["histories"], old["judge"]["state"]
     rows, times = _remembered(detector, old["context"]["names"])
     origins = np.where(histories["is_late"] & histories["is_number"], histories["first"], 0.0)
     rows = rows[:, histories["column"]] + origins
     # A counter's values were withheld from the detector; it is recognised anew.
     rows[:, histories["may_count"] & histories["is_number"] & (histories["count"] > 16)] = np.nan
+    hidden = list(encoder.settled_kinds(recipe.schema, recipe.secrets))
+    if hidden:
+        kept = encoder.expire(hidden)
+        rows, origins = rows[:, kept], origins[kept]
+    encoder.mask(recipe.secrets)
+    stages.columns = encoder.columns
     if len(rows):  # so few that the key would warm up again, they are learned more than once
         order = np.resize(np.arange(len(rows)), max(len(rows), min(encoder.count, WARM_UP)))
         # The window kept times only if it was bounded by them.
@@ -169,7 +180,7 @@ def _key_model(old: dict, recipe: Any) -> dict:
         stages.score(rows[order], times, recipe, math.inf, learn=True)
     model.incidents.number = int(judge["incident"]["number"])
     stages.grader.policy.quiet = ECHO + 1
-    if not recipe.timed:  # its inputs are what they were, so the old detector goes on
+    if not (recipe.timed or hidden):  # its inputs are what they were, so the old detector goes on
         stages.detector, stages.origins = _live(detector), origins[: len(stages.origins)]
     return model.__getstate__()
 
@@ -203,14 +214,18 @@ def _stream(old: dict) -> dict:
     parser = _without(parser, "schema") | {
         "conventions": parser["schema"] | {"may_have_units": False, "units": {}}
     }
-    return {"position": old["position"], "parser": parser, "offsets": {}}
+    from streamlof.sources.position import digest  # which imports this package
+
+    offset, last_bytes = old["position"]
+    position = offset, digest(bytes.fromhex(last_bytes))
+    return {"position": position, "parser": parser, "offsets": {}}
 
 
 def _format(name: str, old: dict) -> dict:
     if old.get("stamp") == "short":
         old["stamp"] = "numeric"
     if name == "FreeText":
-        old |= {"held": [], "held_at": 0}
+        old |= {"held": None}
     return {"kind": name, "time": None} | old
 
 

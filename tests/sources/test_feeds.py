@@ -1,5 +1,6 @@
 """A followed file gives each line once, whatever log rotation does to it."""
 
+import copy
 import gzip
 import os
 import shutil
@@ -39,6 +40,7 @@ class Log:
         return self.path.with_name(self.path.name + suffix)
 
     def restart(self):
+        self.stream = copy.deepcopy(self.stream)  # as a checkpoint has it
         self.chunks = iter(FileFeed(self.path, self.stream.position, True, self.notes.append))
 
     def catch_up(self):

@@ -1,16 +1,18 @@
 """One key's spans of time: filling them, closing them, and judging each against those before."""
 
+from functools import partial
 from typing import Any, NamedTuple, TypedDict
 
+from streamlof.events.secrets import Secrets
 from streamlof.features.lines import Line, as_counted
 from streamlof.features.spans import Span, length_for
-from streamlof.features.tallies import drop_lesser_half, merge_values
+from streamlof.features.tallies import drop_lesser_half, merge_values, rename_values
 from streamlof.monitor.ceilings import DAY, Ceiling, Rule
 from streamlof.monitor.combination import severity_of_ratio
+from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.logs.baseline import Baseline
 from streamlof.monitor.logs.departures import Demand, Scored, departures
 from streamlof.monitor.logs.evidence import causes_of, examples_of
-from streamlof.monitor.results import Finding, Source
 from streamlof.storage.state import Stateful
 
 
@@ -80,6 +82,10 @@ class Intervals(Stateful):
     def next_end(self) -> float | None:
         return (min(self.open) + 1) * self.length if self.open else None
 
+    @property
+    def _spans_to_accept(self) -> float:
+        return min(ACCEPTED, max(3 * WINDOW, LONGEST_INCIDENT / self.length))
+
     def severity_at(self, time: float) -> float:
         """That of the latest span, unless a gap has come since."""
         return self.severity if time <= self.start + self.length else 0.0
@@ -121,6 +127,22 @@ class Intervals(Stateful):
                 findings.append(finding)
             self._review_length(last)
         return findings
+
+    def mask(self, secrets: Secrets) -> None:
+        for holder in (*self._spans(), *self._baselines()):
+            for field, tally in holder.tallies.items():
+                rename_values(tally, partial(secrets.value, field))
+        for span in self._spans():
+            span.examples = []
+        for baseline in self._baselines():
+            for field, errors in baseline.errors.items():
+                rename_values(errors, partial(secrets.value, field))
+        hidden = tuple(repr(field) for field in self.baseline.tallies if secrets.hides(field))
+        tables: list[Any] = [self.ceilings, *(closed["ratios"] for closed in self.window)]
+        for signals in tables:
+            for signal in list(signals):
+                if signal.partition(" ")[2].startswith(hidden) or secrets.text(signal) != signal:
+                    del signals[signal]
 
     def _pass_empty_spans(self, until: float, learn: bool) -> None:
         count = round((until - self.start) / self.length)
@@ -181,9 +203,9 @@ class Intervals(Stateful):
         others = [each for name in reversed(scored) if name != view for each in scored[name]]
         causes = causes_of(scored[view], others, spans)
         extent, examples = (spans[0].start, end), examples_of(causes, spans)
-        return Finding(
-            Source.INTERVAL, end, highest, self.severity, causes, extent, examples, self.length
-        )
+        finding = Finding(Source.INTERVAL, end, highest, self.severity, causes, extent, examples)
+        is_lasting = self.incident.spans + WINDOW >= self._spans_to_accept
+        return finding._replace(length=self.length, is_lasting=is_lasting)
 
     def _score(
         self, baseline: Baseline, context: Context, is_cut_short: bool
@@ -223,9 +245,7 @@ class Intervals(Stateful):
             self.baseline.learn_rate(span)
         if learn and (closed["is_incident"] or closed["is_unusual"]):
             self.incident.learn(span)
-            if self.incident.spans >= min(
-                ACCEPTED, max(3 * WINDOW, LONGEST_INCIDENT / self.length)
-            ):
+            if self.incident.spans >= self._spans_to_accept:
                 self.former = self.former or (self.baseline, span.end)
                 self.baseline, self.incident = self.incident, Baseline()
         for signal, ratio in closed["ratios"].items() if learn else ():
@@ -251,10 +271,14 @@ class Intervals(Stateful):
             self.restart(max(last, self.start))
 
     def _merge(self, field: Any, old: list[str], new: str) -> None:
-        spans = [*self.open.values(), *(closed["span"] for closed in self.window)]
-        holders: list[Any] = [*spans, self.baseline, self.incident, *(self.former or ())[:1]]
-        for holder in holders:
+        for holder in (*self._spans(), *self._baselines()):
             merge_values(holder.tallies.get(field, {}), old, new)
+
+    def _spans(self) -> list[Any]:
+        return [*self.open.values(), *(closed["span"] for closed in self.window)]
+
+    def _baselines(self) -> list[Any]:
+        return [self.baseline, self.incident, *(self.former or ())[:1]]
 
 
 def _rule(signal: str) -> Rule:

@@ -3,16 +3,18 @@
 import math
 from typing import Any
 
+from streamlof.events.secrets import Secrets
 from streamlof.events.values import as_text
 from streamlof.features.lines import Line
 from streamlof.features.spans import LENGTHS, length_for
 from streamlof.monitor.causes import with_shares
 from streamlof.monitor.ceilings import Ceiling
 from streamlof.monitor.combination import severity_of_ratio
+from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.logs.intervals import Context, Intervals
 from streamlof.monitor.logs.news import NOVELTY_RATIO, NUMBERS, News
 from streamlof.monitor.pulse import Beat, Pulse
-from streamlof.monitor.results import Cause, Finding, Source
+from streamlof.monitor.results import Cause
 from streamlof.storage.state import Stateful
 
 MANY_VALUES = 16  # in a category during warm-up, as a log has clients and pages
@@ -77,6 +79,14 @@ class Log(Stateful):
             if beat.patience:
                 intervals.restart(last)
         return findings + intervals.close(pulse.latest - pulse.lateness, last, context)
+
+    def mask(self, secrets: Secrets) -> None:
+        """Take the secrets out of the texts that have been counted."""
+        for field, vocabulary in self.news.vocabularies.items():
+            if vocabulary.values:
+                vocabulary.values = {secrets.value(field, text): None for text in vocabulary.values}
+        if self.intervals:
+            self.intervals.mask(secrets)
 
     def alarm(self, pulse: Pulse) -> float | None:
         """The time at which the next span is to close."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from streamlof.events.block import BadLine, Block
+from streamlof.events.secrets import Secrets
 from streamlof.events.table import Event
 from streamlof.sources.conventions import Conventions, Hints
 from streamlof.sources.lines import Lines
@@ -40,6 +41,13 @@ class Format(Hints, Stateful, ABC):
     def pause(self, path: str) -> Block:
         """The event that more lines could have added to, now that none have come for a while."""
         return Block(path)
+
+    def mask(self, secrets: Secrets) -> None:
+        """Take the secrets out of what it holds back."""
+
+    def masked_start(self, secrets: Secrets, text: str) -> str:
+        """The start of an event's text, without its secrets."""
+        return secrets.text(text)
 
 
 class EventPerLine(Format):

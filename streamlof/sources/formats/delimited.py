@@ -1,11 +1,13 @@
 """CSV and its relatives."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from streamlof.events.block import BadLine, Block, InputError
 from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
+from streamlof.events.secrets import Secrets
 from streamlof.events.table import Column, Table
 from streamlof.events.times import is_time
 from streamlof.events.values import MISSING, clean_text, is_missing, is_number
@@ -53,6 +55,20 @@ class Delimited(Format):
             yield Block(lines.path, table, range(start, start + len(texts)))
         else:
             yield from self._parse_by_row(Lines(lines.path, start, texts), conventions, final)
+
+    def mask(self, secrets: Secrets) -> None:
+        if self.open_row:
+            masked = self.masked_start(secrets, "\n".join(self.open_row)).split("\n")
+            self.open_row = masked + [""] * (len(self.open_row) - len(masked))
+
+    def masked_start(self, secrets: Secrets, text: str) -> str:
+        names, delimiter = iter(self.names), re.escape(self.delimiter)
+
+        def masked(cell: re.Match[str]) -> str:
+            return f"{cell[1]}{secrets.value(next(names, ''), cell[2])}{cell[3]}"
+
+        cell = rf'( *+"?)((?<=")(?:[^"]|"")*+|[^{delimiter}]*+)("?[^{delimiter}]*+{delimiter}?)'
+        return re.sub(cell, masked, text)
 
     def _adopt_header(self, cells: list[str], known: list[str]) -> None:
         self.header = cells

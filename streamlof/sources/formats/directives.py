@@ -116,7 +116,9 @@ def _part(variable: str, argument: str, letter: str) -> Part:
         )
     if letter == "T" and argument in DURATION_NAMES:
         return Part(DURATION_NAMES[argument])
-    if argument and letter in ("i", "o", "C", "e", "n", "x", "^ti", "^to"):
+    if argument and letter == "C":  # named as nginx names it, and so known to be a secret
+        return Part(f"cookie_{argument.lower()}", is_header=True)
+    if argument and letter in ("i", "o", "e", "n", "x", "^ti", "^to"):
         return Part(argument.lower().replace("-", "_"), is_header=True)
     if letter not in APACHE_NAMES:
         raise InputError(f"%{letter} is not a directive of an Apache log format that can be read")

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from streamlof.events.block import BadLine, Block
+from streamlof.events.secrets import Secrets
 from streamlof.events.table import Event
 from streamlof.events.times import CLOCK, MONTH_NAME, MONTHS, NUMERIC_DATE, SPELLINGS, full_year
 from streamlof.sources.conventions import Conventions
@@ -50,6 +51,16 @@ SEPARATORS = " \t-|:,"
 MAX_EVENT_LINES, MAX_EVENT_LENGTH = 1000, 1 << 17
 
 
+class Held(TypedDict):
+    """The latest event, to which more lines may be added."""
+
+    number: int  # of its first line,
+    indent: int
+    first: Event | str  # and that line's fields, or why it is bad
+    rest: list[str]
+    length: int
+
+
 class FreeText(EventPerLine):
     """A line without a time, or one of a stack trace, is added to the message before it.
 
@@ -70,8 +81,7 @@ class FreeText(EventPerLine):
     month: int
     last_time: str | None
     pairs: Logfmt
-    held: list[str]  # the lines of the latest event, and the number of the first
-    held_at: int = 0
+    held: Held | None = None
 
     def __init__(self, head: list[str], verbatim: tuple[str, ...]) -> None:
         self.stamp = usual_stamp(head)
@@ -79,23 +89,23 @@ class FreeText(EventPerLine):
         now = datetime.now(UTC)
         self.year, self.month = now.year, now.month - 5
         self.last_time = None
-        self.pairs, self.held = Logfmt(verbatim), []
+        self.pairs = Logfmt(verbatim)
 
     @property
     def held_line(self) -> int | None:
-        return self.held_at if self.held else None
+        return self.held["number"] if self.held else None
 
     def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
-        block, length = Block(lines.path, lines=[]), sum(map(len, self.held))
+        block = Block(lines.path, lines=[])
         for number, text in enumerate(lines.texts, lines.start):
             if not (text := COLOUR.sub("", text).rstrip()):
                 continue
-            has_room = len(self.held) < MAX_EVENT_LINES and length + len(text) <= MAX_EVENT_LENGTH
-            if not (self.held and has_room and self._continues(text)):
+            if (held := self.held) and self._continues(held, text):
+                held["rest"].append(text)
+                held["length"] += len(text)
+            else:
                 self._release(block)
-                self.held_at, length = number, 0
-            self.held.append(text)
-            length += len(text)
+                self._hold(number, text)
         if final:
             self._release(block)
         yield block
@@ -105,27 +115,47 @@ class FreeText(EventPerLine):
         self._release(block)
         return block
 
-    def _continues(self, text: str) -> bool:
+    def mask(self, secrets: Secrets) -> None:
+        if held := self.held:
+            if isinstance(held["first"], dict):
+                held["first"] = dict(secrets.masked(held["first"]))
+            if held["rest"]:
+                held["rest"] = secrets.value("message", "\n".join(held["rest"])).split("\n")
+
+    def _hold(self, number: int, text: str) -> None:
+        try:
+            first: Event | str = self.parse_line(text.strip())
+        except ValueError as error:
+            first = str(error)
+        self.held = Held(
+            number=number, indent=_indent(text), first=first, rest=[], length=len(text)
+        )
+
+    def _continues(self, held: Held, text: str) -> bool:
+        if (
+            len(held["rest"]) + 1 >= MAX_EVENT_LINES
+            or held["length"] + len(text) > MAX_EVENT_LENGTH
+        ):
+            return False
+        indent = held["indent"]
         if is_trace(text):
             return True
         if self.stamp is None:
-            return _indent(text) > _indent(self.held[0])
+            return _indent(text) > indent
         stamp = PATTERNS[self.stamp].search(text, 0, STAMP_REACH)
-        return stamp is None or (_indent(self.held[0]) < _indent(text) < stamp.start() - 1)
+        return stamp is None or (indent < _indent(text) < stamp.start() - 1)
 
     def _release(self, block: Any) -> None:
-        if not self.held:
+        held, self.held = self.held, None
+        if held is None:
             return
-        (first, *rest), self.held = self.held, []
-        try:
-            event = self.parse_line(first.strip())
-        except ValueError as error:
-            block.bad.append(BadLine(block.path, self.held_at, str(error)))
+        if isinstance(event := held["first"], str):
+            block.bad.append(BadLine(block.path, held["number"], event))
             return
-        if rest:
-            event["message"] = "\n".join([str(event.get("message", "")), *rest])
+        if held["rest"]:
+            event["message"] = "\n".join([str(event.get("message", "")), *held["rest"]])
         block.events.append(event)
-        block.lines.append(self.held_at)
+        block.lines.append(held["number"])
 
     def parse_line(self, text: str) -> Event:
         event: Event = {}

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from streamlof.events.block import BadLine, Block
 from streamlof.events.limits import MAX_LINE_LENGTH
+from streamlof.events.secrets import Secrets
 from streamlof.events.table import Event
 from streamlof.sources.conventions import Conventions
 from streamlof.sources.formats.base import Format
@@ -57,6 +58,13 @@ class Wrapped(Format):
 
     def pause(self, path: str) -> Block:
         return self._joined(path, [self.inner.pause(path)], [])
+
+    def mask(self, secrets: Secrets) -> None:
+        self.inner.mask(secrets)
+        for piece in self.pieces.values():
+            piece[1] = self.inner.masked_start(secrets, piece[1])
+        for number, (fields, text) in self.waiting.items():
+            self.waiting[number] = dict(secrets.masked(fields)), secrets.value("message", text)
 
     def _content(self, path: str, number: int, text: str, bad: list[BadLine]) -> str:
         """What a line holds or completes. Nothing, if it is bad or goes on."""
