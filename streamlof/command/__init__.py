@@ -10,7 +10,7 @@ from streamlof.sources import InputError
 from streamlof.storage import StateError
 from streamlof.text import printable
 
-COMMANDS = ["demo", "replay", "monitor"]
+COMMANDS = ["demo", "replay", "monitor", "status"]
 
 
 class Commands(click.Group):

@@ -8,14 +8,21 @@ from typing import Any
 import click
 
 from streamlof.command import detectors
+from streamlof.command.config import config_option
+from streamlof.events.values import as_number
+from streamlof.features.spans import AUTO
 from streamlof.monitor import Monitor
+from streamlof.monitor.combination import PAGING_SEVERITY
+from streamlof.monitor.keys import MAX_KEYS, MAX_MEMORY
 from streamlof.sources import DATE_ORDERS, DECIMAL_MARKS, FORMATS, TIME_UNITS, Reader, read
 from streamlof.text import printable
 
 DEFAULT_DETECTOR = "hybrid"
 MEBIBYTE = 1 << 20
+READING = ("format", "date_order", "time_unit", "decimal", "encoding")  # they bear on nothing else
 
 OPTIONS = [
+    config_option,
     click.option(
         "--format",
         help=f"One of {', '.join(FORMATS)}, or an Apache or nginx log format. "
@@ -49,6 +56,10 @@ OPTIONS = [
         multiple=True,
         help="Make a field a number, category, message or identifier. Repeatable.",
     ),
+    click.option(
+        "--redact", metavar="FIELD", multiple=True, help="Mask it as a secret. Repeatable."
+    ),
+    click.option("--reveal", metavar="FIELD", multiple=True, help="Never mask it. Repeatable."),
     click.option("--rises", metavar="FIELD", multiple=True, help="Only its rises matter."),
     click.option("--falls", metavar="FIELD", multiple=True, help="Only its falls matter."),
     click.option(
@@ -58,6 +69,12 @@ OPTIONS = [
         "By default its rate tells.",
     ),
     click.option("--threshold", type=float, help="The severity at which an event alerts."),
+    click.option(
+        "--key-threshold",
+        metavar="KEY=SEVERITY",
+        multiple=True,
+        help="That of one key, or of a pattern such as db-*. Repeatable.",
+    ),
     click.option("--max-keys", type=int, help="Beyond this many keys, the idlest is evicted."),
     click.option("--max-memory", type=int, metavar="MIB", help="The same for the models' size."),
     click.option("--seed", type=int, default=0, show_default=True, help="Fixes every result."),
@@ -97,10 +114,13 @@ class Options:
     time: str | None = None
     ignore: Sequence[str] = ()
     field: Sequence[str] = ()
+    redact: Sequence[str] = ()
+    reveal: Sequence[str] = ()
     rises: Sequence[str] = ()
     falls: Sequence[str] = ()
     interval: str | None = None
     threshold: float | None = None
+    key_threshold: Sequence[str] = ()
     max_keys: int | None = None
     max_memory: int | None = None
     seed: int = 0
@@ -121,41 +141,45 @@ class Options:
 
     def for_sources(self) -> dict[str, Any]:
         """The options that bear on how the input is read."""
-        names = ("format", "time", "date_order", "time_unit", "decimal", "timezone", "encoding")
         overrides = (text.rpartition("=") for text in self.field)
         text = [name for name, _, kind in overrides if kind != "number"]
-        return {name: getattr(self, name) for name in names} | {
+        return {name: getattr(self, name) for name in (*READING, "time", "timezone")} | {
             "text": (self.key, *text) if self.key else tuple(text),
             "ignore": tuple(self.ignore),
         }
 
     def monitor(self, reader: Any) -> Monitor:
         """A new monitor for the events of `reader`."""
-        if len(self.detector) > 1:
-            raise click.ClickException("give one --detector; `streamlof replay` compares several")
-        limits: dict[str, Any] = {
-            "interval": self.interval,
-            "threshold": self.threshold,
-            "max_keys": self.max_keys,
-            "max_memory": self.max_memory and self.max_memory * MEBIBYTE,
-        }
         try:
-            monitor = Monitor(
-                _detector(self.detector[0]),
-                key=reader.resolve(self.key) if self.key else None,
-                time=reader.time,
-                seed=self.seed,
-                timezone=self.timezone,
-                ignore=[reader.resolve(name) for name in self.ignore],
-                fields={reader.resolve(name): kind for name, kind in map(_override, self.field)},
-                rises=[reader.resolve(name) for name in self.rises],
-                falls=[reader.resolve(name) for name in self.falls],
-                **{name: value for name, value in limits.items() if value is not None},
-            )
+            monitor = Monitor(**self.for_monitor(reader))
         except (TypeError, ValueError) as error:
             raise click.ClickException(printable(error)) from error
         _try_out(monitor.clone(), self.detector[0])
         return monitor
+
+    def for_monitor(self, reader: Any) -> dict[str, Any]:
+        """All of a monitor's arguments, with fields named as `reader` names them."""
+        if len(self.detector) > 1:
+            raise click.ClickException("give one --detector; `streamlof replay` compares several")
+        fields = (_pair("--field", "FIELD=KIND", text) for text in self.field)
+        return {
+            "detector": _detector(self.detector[0]),
+            "key": reader.resolve(self.key) if self.key else None,
+            "time": reader.time,
+            "seed": self.seed,
+            "timezone": self.timezone,
+            "ignore": [reader.resolve(name) for name in self.ignore],
+            "fields": {reader.resolve(name): kind for name, kind in fields},
+            "redact": self.redact,
+            "reveal": self.reveal,
+            "rises": [reader.resolve(name) for name in self.rises],
+            "falls": [reader.resolve(name) for name in self.falls],
+            "interval": AUTO if self.interval is None else self.interval,
+            "threshold": PAGING_SEVERITY if self.threshold is None else self.threshold,
+            "thresholds": dict(map(_key_threshold, self.key_threshold)),
+            "max_keys": MAX_KEYS if self.max_keys is None else self.max_keys,
+            "max_memory": MAX_MEMORY if self.max_memory is None else self.max_memory * MEBIBYTE,
+        }
 
     def arguments(self) -> list[str]:
         """The command-line words that give these options.
@@ -167,7 +191,7 @@ class Options:
         for option in fields(self):
             given, default = _listed(getattr(self, option.name)), _listed(option.default)
             for value in given if given != default else ():
-                words += [_flag(option.name), str(value)]
+                words += [flag(option.name), str(value)]
         return words
 
 
@@ -181,7 +205,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         shared["detector"] = _with_parameters(shared["detector"], parameters)
         command(options=Options(**shared), **values)
 
-    extra = [click.option(_flag(name), **settings) for name, settings in PARAMETERS.items()]
+    extra = [click.option(flag(name), **settings) for name, settings in PARAMETERS.items()]
     return functools.reduce(lambda inner, option: option(inner), reversed(OPTIONS + extra), gather)
 
 
@@ -195,7 +219,7 @@ def _with_parameters(specs: Sequence[str], parameters: dict[str, Any]) -> list[s
         raise click.ClickException(printable(f"--detector: {error}")) from error
     if unused := given.keys() - taken:
         raise click.ClickException(
-            printable(f"{_flag(min(unused))} does not apply to --detector {' or '.join(specs)}")
+            printable(f"{flag(min(unused))} does not apply to --detector {' or '.join(specs)}")
         )
     return completed
 
@@ -216,14 +240,21 @@ def _try_out(monitor: Monitor, spec: str) -> None:
         raise click.ClickException(printable(f"--detector {spec} fails: {error}")) from error
 
 
-def _override(text: str) -> tuple[str, str]:
-    name, _, kind = text.rpartition("=")
+def _pair(option: str, form: str, text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
     if not name:
-        raise ValueError(f"--field {text}: write FIELD=KIND")
-    return name, kind
+        raise ValueError(f"{option} {text}: write {form}")
+    return name, value
 
 
-def _flag(name: str) -> str:
+def _key_threshold(text: str) -> tuple[str, float]:
+    key, severity = _pair("--key-threshold", "KEY=SEVERITY", text)
+    if (number := as_number(severity)) is None:
+        raise ValueError(f"--key-threshold {text}: {severity!r} is not a number")
+    return key, number
+
+
+def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 

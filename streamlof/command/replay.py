@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from rich.console import Console
@@ -20,6 +21,12 @@ from streamlof.evaluation.comparison import Comparison
 from streamlof.evaluation.evaluate import choose_labels
 from streamlof.evaluation.replay import Replay
 from streamlof.sources import Reader
+from streamlof.sources.files import full_name
+from streamlof.sources.stream import stream_after
+from streamlof.storage import StateError, dumps
+
+if TYPE_CHECKING:
+    from streamlof.runtime.checkpoint import Checkpoint
 
 
 @click.command()
@@ -35,6 +42,7 @@ from streamlof.sources import Reader
 @click.option("--no-learn", is_flag=True, help="Learn the first FILE, and only score the rest.")
 @click.option("--scores", metavar="OUT.csv", help="Write a row for each event.")
 @click.option("--report", metavar="OUT.html", help="Write a page with charts.")
+@click.option("--checkpoint", metavar="PATH", help="Save the models for `monitor` to go on from.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 @shared_options
 def replay(
@@ -45,6 +53,7 @@ def replay(
     no_learn: bool,
     scores: str | None,
     report: str | None,
+    checkpoint: str | None,
     as_json: bool,
     options: Options,
 ) -> None:
@@ -57,7 +66,8 @@ def replay(
     if no_learn and len(files) < 2:
         raise click.UsageError("--no-learn needs a FILE of a known good period, and one to score")
     inputs = [*files, label_ranges] if label_ranges else files
-    refuse_overwriting(inputs, {"--scores": scores, "--report": report})
+    refuse_overwriting(inputs, {"--scores": scores, "--report": report, "--checkpoint": checkpoint})
+    locked = _new_checkpoint(checkpoint, options) if checkpoint else None
     render = _renderer() if report else None
     reader = options.read(files, label)
     label = label and reader.resolve(label)
@@ -65,12 +75,17 @@ def replay(
     candidates = [replace(options, detector=[spec]) for spec in options.detector]
     with compile_notice(), ExitStack() as outputs:
         monitors = [candidate.monitor(reader) for candidate in candidates]
+        if locked:
+            dumps(monitors[0])  # refuses at once a detector that cannot be saved
         run = Replay(monitors, choose_labels(label, anomaly_value, ranges), learn=not no_learn)
         scores_file = outputs.enter_context(open_output(scores)) if scores else None
         report_file = outputs.enter_context(open_output(report)) if report else None
         labelled = bool(label or label_ranges)
         _run(run, reader, ScoresFile(scores_file, labelled) if scores_file else None)
-        commands = [_live_command(each, reader, files[-1], label) for each in candidates]
+        if locked:
+            _save(locked, run, reader, options, files[-1])
+        live = ["--checkpoint", checkpoint] if checkpoint else []
+        commands = [_live_command(each, reader, files[-1], label, live) for each in candidates]
         comparison = Comparison(_title(files), options.detector, run.summaries(), commands)
         if render and report_file:
             report_file.write(render(comparison).encode())
@@ -86,6 +101,27 @@ def _piped_input() -> list[str]:
     if sys.stdin.isatty():
         raise click.UsageError("name a FILE, or pipe events in")
     return [STANDARD_STREAM]
+
+
+def _new_checkpoint(path: str, options: Options) -> "Checkpoint":
+    from streamlof.runtime.checkpoint import Checkpoint  # the rest of `replay` needs no POSIX
+
+    if len(options.detector) > 1:
+        raise click.UsageError("--checkpoint takes one --detector")
+    if Path(path).exists():
+        raise StateError(f"{path} exists, and its models would be lost: delete it, or name another")
+    return Checkpoint(Path(path), 0.0)
+
+
+def _save(
+    checkpoint: "Checkpoint", run: Replay, reader: Reader, options: Options, last: str
+) -> None:
+    from streamlof.runtime.checkpoint import State
+
+    monitor, stream = run.runs[0].monitor, stream_after(reader)
+    state = State(options.settings(), stream, monitor, run.skipped, run.unusable, full_name(last))
+    state.is_from_replay = True
+    checkpoint.save(state, sync=lambda: None)
 
 
 def _renderer() -> Callable[[Comparison], str]:
@@ -110,7 +146,9 @@ def _title(files: Sequence[str]) -> str:
     return first if len(files) == 1 else f"{first} and {len(files) - 1:,} more"
 
 
-def _live_command(options: Options, reader: Reader, path: str, label: str | None) -> str:
+def _live_command(
+    options: Options, reader: Reader, path: str, label: str | None, more: list[str]
+) -> str:
     """The `monitor` command that gives this replay's alerts. It reads lines, so not Parquet."""
     if label and label not in options.ignore:
         options = replace(options, ignore=[*options.ignore, label])
@@ -118,4 +156,4 @@ def _live_command(options: Options, reader: Reader, path: str, label: str | None
         options, path = replace(options, format=None), STANDARD_STREAM
     elif path != STANDARD_STREAM and path.startswith("-"):
         path = f"./{path}"
-    return shell_line(["streamlof", "monitor", path, *options.arguments()])
+    return shell_line(["streamlof", "monitor", path, *options.arguments(), *more])

@@ -11,6 +11,7 @@ import numpy as np
 import orjson
 
 from streamlof.evaluation.labels import NORMAL, Labels
+from streamlof.events.secrets import Secrets
 from streamlof.events.times import parse_time
 from streamlof.events.zones import as_zone
 from streamlof.monitor import Alert, Results
@@ -49,6 +50,9 @@ class RangeLabels(Labels):
         for key, pairs in by_key.items():
             self._spans[key] = _Spans(pairs, numbered)
             numbered += len(pairs)
+
+    def mask_keys(self, secrets: Secrets) -> None:
+        self._spans = {secrets.value(secrets.key, key): each for key, each in self._spans.items()}
 
     def truth(self, results: Results) -> np.ndarray:
         truth = np.full(len(results), NORMAL)

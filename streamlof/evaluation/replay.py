@@ -39,6 +39,8 @@ class Replay:
             raise InputError("label ranges need the events' times: name the --time field")
         if isinstance(labels, FieldLabels) and labels.name in (monitors[0].key, monitors[0].time):
             raise InputError(f"the label {labels.name!r} cannot be the key or the time as well")
+        if isinstance(labels, RangeLabels):
+            labels.mask_keys(monitors[0].secrets)
         self.labels, self.learn = labels, learn
         self.first_path: str | None = None
         self.runs = [_Run(monitor) for monitor in monitors]
@@ -56,11 +58,9 @@ class Replay:
             if step := self._score(block):
                 yield step
             self.skipped += len(block.bad)
-            self.bad_rows += block.bad[: KEPT_BAD_ROWS - len(self.bad_rows)]
+            self._keep(block.bad, self.bad_rows)
             self.unusable += len(block.unusable)
-            self.unusable_values += sorted(block.unusable)[
-                : KEPT_BAD_ROWS - len(self.unusable_values)
-            ]
+            self._keep(sorted(block.unusable), self.unusable_values)
             if self.skipped > max(self.events, HOPELESS_BAD_ROWS):
                 break
         self.seconds = perf_counter() - start - sum(run.stopwatch.compiling for run in self.runs)
@@ -76,6 +76,10 @@ class Replay:
     def summaries(self) -> list[Summary]:
         """One for each monitor, once the steps are exhausted."""
         return [run.summary(self) for run in self.runs]
+
+    def _keep(self, lines: list[BadLine], kept: list[BadLine]) -> None:
+        secrets = self.runs[0].monitor.secrets
+        kept += [line.masked(secrets) for line in lines[: KEPT_BAD_ROWS - len(kept)]]
 
     def _score(self, block: Block) -> Step | None:
         if not block.events:

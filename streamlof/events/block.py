@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from streamlof.events.secrets import Secrets
 from streamlof.events.table import Event, Table
 
 
@@ -20,6 +21,10 @@ class BadLine(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path}, line {self.line}: {self.cause}"
+
+    def masked(self, secrets: Secrets) -> "BadLine":
+        """A cause may quote a value."""
+        return self._replace(cause=secrets.text(self.cause))
 
 
 @dataclass

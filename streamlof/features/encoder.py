@@ -137,13 +137,11 @@ class Encoder(Stateful):
 
     def settled_kinds(self, schema: Schema, secrets: Secrets) -> dict[Any, str]:
         """The kinds that these settings give to the fields that have another."""
-        hidden = {
-            name for name, kind in self.kinds.items() if secrets.hides(name, kind == "number")
-        }
-        kinds = {
-            name: schema.fixed_kind(name) or "secret" * (name in hidden) for name in self.kinds
-        }
-        return {name: kind for name, kind in kinds.items() if kind not in ("", self.kinds[name])}
+        kinds = {}
+        for name, kind in self.kinds.items():
+            is_hidden = secrets.hides(name, is_number=kind == "number")
+            kinds[name] = schema.fixed_kind(name) or ("secret" if is_hidden else kind)
+        return {name: kind for name, kind in kinds.items() if kind != self.kinds[name]}
 
     def reconsider(self, schema: Schema, secrets: Secrets) -> None:
         """Follow new settings. A field that is no longer left out comes as a new one."""

@@ -4,12 +4,11 @@ import datetime
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import orjson
 
 
-def to_json(record: Mapping[Any, Any]) -> bytes:
+def to_json(record: object) -> bytes:
     options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
     try:
         return orjson.dumps(record, default=_plain, option=options)

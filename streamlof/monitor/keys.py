@@ -8,6 +8,7 @@ from streamlof.events.values import as_text, is_missing
 from streamlof.monitor.clock import Clock
 from streamlof.monitor.model import Model
 
+MAX_KEYS, MAX_MEMORY = 100_000, 4 << 30  # by default
 MAX_KEY_CHARACTERS = 1_000
 COLUMNAR_RUN = 4  # events of one key, from which they are encoded faster together
 

@@ -44,6 +44,16 @@ class Model(Stateful):
     def warming_up(self) -> bool:
         return self.encoder.count < WARM_UP
 
+    def progress(self) -> dict[str, Any]:
+        events, intervals = self.encoder.count, self.log.intervals
+        return {
+            "events": events,
+            "warming_up": self.warming_up,
+            "events_to_warm_up": max(WARM_UP - events, 0),
+            "interval_seconds": intervals.length if intervals else None,
+            "intervals_to_warm_up": intervals.spans_to_warm_up if intervals else None,
+        }
+
     def footprint(self, events: int) -> int:
         """About how many bytes it takes with a default detector, once it has this many events."""
         encoder = self.encoder

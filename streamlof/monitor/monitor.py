@@ -20,7 +20,7 @@ from streamlof.monitor.batches import Batch, score_runs
 from streamlof.monitor.clock import Clock
 from streamlof.monitor.combination import PAGING_SEVERITY
 from streamlof.monitor.intake import Intake
-from streamlof.monitor.keys import Keys
+from streamlof.monitor.keys import MAX_KEYS, MAX_MEMORY, Keys
 from streamlof.monitor.ledger import Ledger
 from streamlof.monitor.model import Model
 from streamlof.monitor.results import Counts, Due, IncidentRecord, Result, Results
@@ -108,8 +108,8 @@ class Monitor(Stateful):
         interval: Any = AUTO,
         threshold: float = PAGING_SEVERITY,
         thresholds: Mapping[Any, float] | None = None,
-        max_keys: int = 100_000,
-        max_memory: int = 4 << 30,
+        max_keys: int = MAX_KEYS,
+        max_memory: int = MAX_MEMORY,
     ) -> None:
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
@@ -260,9 +260,9 @@ class Monitor(Stateful):
             return self._ledger.records(self.now)
 
     @property
-    def learned(self) -> dict[Any, int]:
-        """How many events each key has learned, the idlest key first."""
-        return {key: model.encoder.count for key, model in self._keys.models.items()}
+    def keys(self) -> list[Any]:
+        """Those that have a model, the one seen last first."""
+        return list(reversed(self._keys.models))
 
     @property
     def last_time(self) -> float | None:
@@ -286,6 +286,13 @@ class Monitor(Stateful):
             if not model.encoder.kinds.keys() <= fields.keys():
                 fields = model.describe() | fields
         return dict(sorted(fields.items(), key=lambda field: str(field[0])))
+
+    def describe_keys(self) -> dict[Any, dict[str, Any]]:
+        """How far each key has warmed up, and its threshold."""
+        models = self._keys.models
+        return {
+            key: models[key].progress() | {"threshold": self.threshold_of(key)} for key in self.keys
+        }
 
     def clone(self) -> "Monitor":
         """A monitor with the same settings that has seen nothing."""

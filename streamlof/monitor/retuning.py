@@ -9,7 +9,7 @@ from streamlof.monitor.stages import Recipe
 
 Settings = dict[str, Any]
 
-FIXED = ("detector", "key", "time", "seed", "timezone", "interval")  # they shape every model
+FIXED = ("key", "time", "seed", "detector", "timezone", "interval")  # they shape every model
 
 
 class FixedSetting(ValueError):

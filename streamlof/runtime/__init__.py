@@ -1,1 +1,1 @@
-"""The live loop of `streamlof monitor`: its input, checkpoints, alerts and metrics."""
+"""The live loop of `streamlof monitor`: its input, checkpoints, outputs, delivery and metrics."""

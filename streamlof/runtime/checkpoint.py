@@ -1,20 +1,24 @@
 """The file from which a run resumes, its lock, and saving it without holding up the stream."""
 
+import fcntl
 import multiprocessing
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 import filelock
 
 from streamlof import storage
 from streamlof.monitor import Monitor
-from streamlof.monitor.combination import PAGING_SEVERITY
+from streamlof.runtime.delivery.pager import Paging
+from streamlof.sources.options import Options
 from streamlof.sources.stream import Stream
 from streamlof.storage import StateError
 from streamlof.storage.atomic import remove_partial_saves
@@ -25,16 +29,49 @@ LOCK_WAIT_SECONDS = 1.0  # for the saving child of a process that has just been 
 MAX_SAVING_SHARE = 0.1
 
 
-class State(TypedDict):
-    """What a checkpoint holds. Until there is a monitor, only `alerts_position` counts."""
+@dataclass
+class State:
+    """What a checkpoint holds. Until there is a monitor, its options and its stream bind no one."""
 
     options: dict[str, Any]
     stream: Stream
-    monitor: Monitor | None
-    skipped: int
-    alerts_position: int | None
-    unusable: NotRequired[int]  # values
-    unwritten: NotRequired[list[str]]  # the alerts that belong there
+    monitor: Monitor | None = None
+    skipped: int = 0
+    unusable: int = 0  # values
+    input: str | None = None  # its full name
+    is_from_replay: bool = False
+    alerts_position: int | None = None
+    incidents_position: int | None = None
+    unwritten: dict[str, list[str]] = field(default_factory=dict)  # the lines that belong there
+    paging: Paging = field(default_factory=lambda: Paging(history=None, outboxes={}))
+
+    def to_save(self) -> dict[str, Any]:
+        stream = self.stream.masked(self.monitor.secrets) if self.monitor else Stream(Options())
+        return vars(self) | {"stream": stream}
+
+
+def load_state(path: Path) -> State:
+    saved = storage.load(path)
+    try:
+        state: State = typed(saved, State)
+    except ValueError:
+        raise StateError(f"{path} is not a checkpoint of `streamlof monitor`") from None
+    if state.monitor and not state.monitor.counts.events:
+        state.monitor = None  # so a mistyped key, which makes every line bad, can be mended
+    return state
+
+
+def is_in_use(path: Path) -> bool:
+    with suppress(OSError), _lock_of(path).open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _lock_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}.lock")
 
 
 class Checkpoint:
@@ -52,49 +89,22 @@ class Checkpoint:
         self._due = 0.0
         self._started = 0.0
         self._child: BaseProcess | None = None
-        self._lock = filelock.FileLock(f"{path.resolve()}.lock", thread_local=False)
+        self._lock = filelock.FileLock(_lock_of(path), thread_local=False)
         try:
             self._lock.acquire(LOCK_WAIT_SECONDS)
         except filelock.Timeout:
             raise StateError(f"{path} is in use: another process holds its lock") from None
         remove_partial_saves(path)
 
-    def load(self, options: dict[str, Any]) -> State | None:
-        """The saved state, if there is one. Only the threshold may differ from its options."""
-        if not self.path.exists():
-            return None
-        saved = storage.load(self.path)
-        try:
-            state: State = typed(saved, State)
-        except ValueError:
-            raise StateError(f"{self.path} is not a checkpoint of `streamlof monitor`") from None
-        if state["monitor"] and not state["monitor"].counts.events:
-            state["monitor"] = None  # so a mistyped key, which makes every line bad, binds no one
-        state["options"]["threshold"] = options["threshold"]
-        for name, value in options.items():
-            if state["monitor"] and (saved := state["options"].get(name)) != value:
-                raise StateError(
-                    f"{self.path} was made with a different configuration: "
-                    f"--{name.replace('_', '-')} was {_show(saved)} and is now {_show(value)}; "
-                    "use the same options, or another checkpoint"
-                )
-        if monitor := state["monitor"]:
-            given = options["threshold"]
-            try:
-                monitor.threshold = PAGING_SEVERITY if given is None else given
-            except ValueError as error:
-                raise StateError(str(error)) from None
-        return state
-
     def save(self, state: State, sync: Callable[[], None]) -> None:
-        """Save now. `sync` first puts on the disk the alerts that `state` takes as written."""
+        """Save now. `sync` first puts on the disk the lines that `state` takes as written."""
         if self._child:
             self._child.kill()
             self._child.join()
             self._child = None
             remove_partial_saves(self.path)
         sync()
-        storage.save(state, self.path)
+        storage.save(state.to_save(), self.path)
         self.saved_at = time.time()
 
     def is_due(self) -> bool:
@@ -142,9 +152,3 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _show(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(value) or "not given"
-    return "not given" if value is None else str(value)

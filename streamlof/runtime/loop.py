@@ -1,15 +1,13 @@
-"""A run from start to end: resuming, reading until the input ends or a signal comes, and saving."""
+"""A run from start to end: reading until the input ends or a signal comes, and saving."""
 
 import gc
 import os
 import signal
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from streamlof.monitor import Monitor
-from streamlof.runtime.alerts import open_alerts
-from streamlof.runtime.checkpoint import Checkpoint, State
 from streamlof.runtime.run import Run
 from streamlof.sources import InputError
 from streamlof.sources.feeds import Chunk, read_pipe
@@ -17,55 +15,41 @@ from streamlof.sources.files import STDIN, display_name, naming
 from streamlof.sources.following import FileFeed
 from streamlof.sources.kafka import SCHEME, KafkaFeed
 from streamlof.sources.stream import Stream
-from streamlof.storage import StateError
 from streamlof.text import notify
 
 
-class StopRequest:
-    """SIGINT and SIGTERM stop a run between two chunks. A second signal stops it at once."""
+class Signals:
+    """They are heeded between two chunks: SIGINT and SIGTERM stop a run, and SIGHUP has it open
+    its outputs again. A second SIGINT or SIGTERM stops it at once.
+    """
 
     def __init__(self) -> None:
-        self.requested = False
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._request)
+        self.stop = self.reopen = False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._note)
 
-    def _request(self, number: int, frame: object) -> None:
-        self.requested = True
-        signal.signal(number, signal.SIG_DFL)
-
-
-def start(
-    file: str,
-    fresh: State,
-    new_monitor: Callable[..., Monitor],
-    alerts: str | None,
-    checkpoint: Checkpoint | None,
-    learn: bool,
-) -> Run:
-    """A run that goes on from the checkpoint, if that has a monitor, or else from `fresh`."""
-    saved, state = checkpoint.load(fresh["options"]) if checkpoint else None, fresh
-    if saved and saved["monitor"]:
-        state = saved
-        notify(f"Resuming after {saved['monitor'].counts.events:,} events.")
-    elif not learn:
-        raise StateError("--no-learn needs a --checkpoint that has learned a known good period")
-    output = open_alerts(alerts, saved["alerts_position"] if saved else None)
-    run = Run(file, new_monitor, state, output, checkpoint, learn)
-    if saved is None or saved["alerts_position"] != output.position:
-        run.save()  # before any alert, so that a restart knows which ones are this run's
-    return run
+    def _note(self, number: int, frame: object) -> None:
+        if number == signal.SIGHUP:
+            self.reopen = True
+        else:
+            self.stop = True
+            signal.signal(number, signal.SIG_DFL)
 
 
-def watch(run: Run, follow: bool, stop: StopRequest, kafka: dict[str, str]) -> None:
-    """`kafka` holds the client's settings, for a topic."""
+def watch(run: Run, follow: bool, signals: Signals, kafka: dict[str, str], drain: float) -> None:
+    """`kafka` holds a topic's client settings, and `drain` is the last wait for delivery."""
     gc.freeze()  # a full collection over all that has been imported would hold up an alert
     # A closed pipe leaves the last checkpoint in place, since later alerts were not delivered.
     with suppress(BrokenPipeError):
-        for chunk in _chunks(run.path, run.state["stream"], follow, kafka):
+        for chunk in _chunks(run.path, run.state.stream, follow, kafka):
+            if signals.reopen:
+                signals.reopen = False
+                run.reopen()
             run.take(chunk)
-            if stop.requested:
+            if signals.stop:
                 break
-        _end(run, rereadable=_is_file(run.path), stopped=stop.requested)
+        _end(run, signals.stop, drain)
+        _sum_up(run, signals.stop)
 
 
 def _is_file(file: str) -> bool:
@@ -84,25 +68,38 @@ def _chunks(file: str, stream: Stream, follow: bool, kafka: dict[str, str]) -> I
             yield from read_pipe(0 if file == STDIN else os.open(file, flags), display_name(file))
 
 
-def _end(run: Run, rereadable: bool, stopped: bool) -> None:
-    """Score what was kept back, save, and sum up."""
-    resumable = rereadable and run.checkpoint is not None
-    if resumable and stopped:
-        run.save()
-    elif resumable and run.state["monitor"] and run.state["stream"].is_mid_line:
-        # The last line may yet grow, so the next run is to read it again.
-        run.save()
-        run.finish(cut=False)
-    else:
+def _end(run: Run, stopped: bool, drain: float) -> None:
+    """Score what was kept back, save, and deliver what waits."""
+    is_resumable = run.checkpoint is not None and _is_file(run.path)
+    # The last line may yet grow, so the next run is to read it again.
+    is_cut_short = is_resumable and run.state.monitor and run.state.stream.is_mid_line
+    if not (is_cut_short or (is_resumable and stopped)):
         run.finish(cut=stopped)
+    run.save()
+    deadline = time.monotonic() + drain
+    if run.pager.waiting:
+        run.pager.drain(deadline)
         run.save()
-    counts, skipped = run.counts, run.state["skipped"]
-    if skipped and not counts.events and not stopped:
-        raise InputError(f"{display_name(run.path)}: all {skipped:,} lines are bad")
-    late = f", {run.late:,} too late for their interval" if run.late else ""
-    unusable = f", {count:,} unusable values" if (count := run.state.get("unusable")) else ""
+    if is_cut_short and not stopped:
+        run.finish(cut=False)
+        run.pager.drain(deadline)
+
+
+def _sum_up(run: Run, stopped: bool) -> None:
+    counts, state = run.figures.counts, run.state
+    if state.skipped and not counts.events and not stopped:
+        raise InputError(f"{display_name(run.path)}: all {state.skipped:,} lines are bad")
+    late = state.monitor.late if state.monitor else 0
+    remarks = f", {late:,} too late for their interval" if late else ""
+    remarks += f", {state.unusable:,} unusable values" if state.unusable else ""
     notify(
-        f"{counts.events:,} events, {skipped:,} skipped{late}{unusable}. "
+        f"{counts.events:,} events, {state.skipped:,} skipped{remarks}. "
         f"Alerts: {counts.alerts:,}, incidents: {counts.incidents:,}, keys: {counts.keys:,} "
         f"({counts.warming_up:,} warming up, {counts.evicted:,} evicted)."
     )
+    if left := [f"{len(each.outbox['waiting']):,} for {each}" for each in run.pager.waiting]:
+        if not run.checkpoint:
+            raise OSError(
+                f"records were not delivered, and no checkpoint keeps them: {', '.join(left)}"
+            )
+        notify(f"Records wait in the checkpoint for the next run: {', '.join(left)}.")

@@ -1,33 +1,34 @@
-"""One run of the monitor: chunks of input in, alerts and checkpoints out."""
+"""One run of the monitor: chunks of input in; alerts, incident records and checkpoints out."""
 
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from streamlof.monitor import Alert, Counts, Monitor
-from streamlof.runtime.alerts import AlertStream
+from streamlof.events.secrets import Secrets
+from streamlof.monitor import Alert, IncidentRecord, Monitor
 from streamlof.runtime.checkpoint import Checkpoint, State
+from streamlof.runtime.delivery.pager import Pager
+from streamlof.runtime.figures import Figures
+from streamlof.runtime.outputs import Output
 from streamlof.sources import BadLine, Block
 from streamlof.sources.conventions import Conventions
 from streamlof.sources.feeds import Chunk
 from streamlof.sources.files import naming
 from streamlof.storage import dumps
-from streamlof.text import duration, notify, printable
+from streamlof.text import duration, notify
 
 RECOUNT_SECONDS = 0.2
 PATIENCE_SECONDS = 0.25  # for the rest of the first lines, or of an event
 LONGEST_TICK = 1.0  # seconds; after a longer wait, it was the process that stood still
-MAX_KEY_LABELS = 100
-MAX_LABEL_LENGTH = 100
-OTHER_KEYS = "(other)"
+ROTATION_SECONDS = 1.0  # between looks at the outputs, while nothing is written
 
 
 class Run:
-    """Between two chunks, the state and the alerts written describe the same lines of input.
+    """Between two chunks, the state and the outputs describe the same lines of input.
 
     A restart reads lines again without the pauses between them, and partitions in another order. So
-    an alert that those may have shaped is saved in a checkpoint before it is written.
+    a line that those may have shaped is saved in a checkpoint before it is written.
     """
 
     def __init__(
@@ -35,145 +36,183 @@ class Run:
         path: str,
         new_monitor: Callable[[Conventions, Block], Monitor],
         state: State,
-        alerts: AlertStream,
+        outputs: dict[str, Output],
+        pager: Pager,
         checkpoint: Checkpoint | None,
         learn: bool = True,
     ) -> None:
+        """`outputs` are those of "alerts" and, if there is one, of "incidents"."""
         self.path = path
         self.new_monitor = new_monitor
         self.state = state
-        self.alerts = alerts
+        self.outputs = outputs
+        self.pager = pager
         self.checkpoint = checkpoint
         self.learn = learn
-        self.alerts_by_key: Counter[str] = Counter()
-        self.counts = Counts(0, 0, 0, 0, 0, 0)
-        self.late = 0
+        self.figures = Figures(state)
         self._announced: set[float] = set()  # lengths of spans
-        self._unsaved = False
+        self._unsaved = True  # a migration or new settings may have changed it
         # Since the last save that was waited for:
         self._is_unrepeatable = self._has_ticked = self._has_waited = False
         self._recount_at = self._hurry_at = math.inf
-        self._chunk_at = self._data_at = time.monotonic()
+        self._chunk_at = self._data_at = self._rotation_at = time.monotonic()
         self._recount()
-        if unwritten := state.pop("unwritten", None):
-            alerts.write(line.encode() for line in unwritten)
-            self._unsaved = True
+        for name, output in outputs.items():
+            output.write(line.encode() for line in state.unwritten.get(name, ()))
+        state.unwritten = {}
 
     def take(self, chunk: Chunk) -> None:
         if chunk.data:
             with naming(self.path):
-                blocks = self.state["stream"].take(chunk)
+                blocks = self.state.stream.take(chunk)
             self._is_unrepeatable |= chunk.is_unrepeatable
+            self.pager.note_more(self.state.monitor)
             self._score(blocks)
             self._data_at = time.monotonic()
             self._hurry_at = self._data_at + PATIENCE_SECONDS
         else:
-            self.alerts.check_reader()
-            if time.monotonic() >= self._hurry_at:
-                self._hurry()
-            if not chunk.is_behind:
-                self._tick()
-        self._chunk_at = time.monotonic()
-        if time.monotonic() >= self._recount_at:
+            self._wait(chunk.is_behind)
+        self._unsaved |= self.pager.poll(self.state.monitor)
+        now = self._chunk_at = time.monotonic()
+        if now >= self._recount_at:
             self._recount()
+        if now >= self._rotation_at and self._follow_rotation():
+            self._try_to_save()
         checkpoint = self.checkpoint
-        if checkpoint and checkpoint.is_due() and (self._unsaved or checkpoint.has_failed):
-            checkpoint.save_in_background(self._snapshot(), self.alerts.sync)
-            self._unsaved = False
+        if checkpoint and self.state.monitor and checkpoint.is_due():  # noqa: SIM102
+            if self._unsaved or checkpoint.has_failed:
+                checkpoint.save_in_background(self._snapshot(), self._sync)
+                self._unsaved = False
 
     def finish(self, cut: bool) -> None:
         """Score the lines that were kept back, as no more will come."""
         with naming(self.path):
-            blocks = self.state["stream"].finish(cut)
+            blocks = self.state.stream.finish(cut)
         self._score(blocks)
         self._recount()
+
+    def reopen(self) -> None:
+        if self._follow_rotation(is_asked=True):
+            self._try_to_save()
 
     def save(self) -> None:
         self._recount()
         if self.checkpoint:
-            self.checkpoint.save(self._snapshot(), self.alerts.sync)
+            self.checkpoint.save(self._snapshot(), self._sync)
         self._is_unrepeatable = self._has_ticked = self._has_waited = False
 
-    def _hurry(self) -> None:
-        self._hurry_at = math.inf
-        if blocks := self.state["stream"].hurry():
-            self._is_unrepeatable = True
-            self._score(blocks)
+    def _try_to_save(self) -> None:
+        """An alert matters more than that it comes only once."""
+        try:
+            self.save()
+        except OSError as error:
+            assert self.checkpoint is not None
+            self.checkpoint.warn(error)
+
+    def _wait(self, is_behind: bool) -> None:
+        for output in self.outputs.values():
+            output.check_reader()
+        if time.monotonic() >= self._hurry_at:
+            self._hurry_at = math.inf
+            if blocks := self.state.stream.hurry():
+                self._is_unrepeatable = True
+                self._score(blocks)
+        if not is_behind:
+            if self.pager.note_end() and self.pager.couriers:
+                self._try_to_save()  # or a restart would take what comes next for history too
+            self._tick()
 
     def _tick(self) -> None:
         """The stream's time goes on while the run waits for lines, and only then."""
-        monitor = self.state["monitor"]
+        monitor = self.state.monitor
         if monitor and (now := monitor.now) is not None:
             waited = min(time.monotonic() - self._chunk_at, LONGEST_TICK)
             self._has_ticked = True
             self._has_waited |= time.monotonic() - self._data_at > LONGEST_TICK
-            if alerts := monitor.advance(now + waited, learn=self.learn):
-                self._write(alerts)
+            due = monitor.advance(now + waited, learn=self.learn)
+            if due or due.incidents:
+                self._publish(monitor, due, due.incidents)
                 self._note_change()
 
-    def _write(self, alerts: list[Alert]) -> None:
-        lines, monitor = [alert.to_json() for alert in alerts], self.state["monitor"]
-        assert monitor is not None
-        if self.checkpoint and (
+    def _publish(
+        self, monitor: Monitor, alerts: list[Alert], records: Sequence[IncidentRecord]
+    ) -> None:
+        self.pager.take(records, monitor)
+        entries: dict[str, Sequence[Any]] = {"alerts": alerts, "incidents": records}
+        lines = {name: [each.to_json() for each in entries[name]] for name in self.outputs}
+        is_shaped = any(lines.values()) and (
             self._is_unrepeatable
             or (self._has_ticked and any(alert.span for alert in alerts))
-            or (self._has_waited and monitor.intervals)
-        ):
-            self.state["unwritten"] = [line.decode() for line in lines]
-            try:
-                self.save()
-            except OSError as error:  # the alert matters more than that it comes only once
-                self.checkpoint.warn(error)
-            del self.state["unwritten"]
-        self.alerts.write(lines)
+            or (self._has_waited and (monitor.intervals or len(records) > len(alerts)))
+        )
+        if (self._follow_rotation() or is_shaped) and self.checkpoint:
+            self.state.unwritten = {name: list(map(bytes.decode, lines[name])) for name in lines}
+            self._try_to_save()
+            self.state.unwritten = {}
+        for name, output in self.outputs.items():
+            output.write(lines[name])
         for alert in alerts:
-            self._count(alert)
+            self.figures.note(alert)
+
+    def _follow_rotation(self, is_asked: bool = False) -> bool:
+        """If an output has been rotated, the checkpoint's place in it no longer holds."""
+        self._rotation_at = time.monotonic() + ROTATION_SECONDS
+        rotated = [each.name for each in self.outputs.values() if each.follow_rotation(is_asked)]
+        for name in rotated:
+            notify(f"{name} was rotated: going on in the new file.")
+        return bool(rotated)
 
     def _snapshot(self) -> State:
-        self.state["alerts_position"] = self.alerts.position
+        positions = {name: output.position for name, output in self.outputs.items()}
+        self.state.alerts_position = positions["alerts"]
+        self.state.incidents_position = positions.get("incidents")
         return self.state
 
+    def _sync(self) -> None:
+        for output in self.outputs.values():
+            output.sync()
+
     def _score(self, blocks: Iterable[Block]) -> None:
+        state = self.state
         alerts: list[Alert] = []
+        records: list[IncidentRecord] = []
         for block in blocks:
-            bad = block.bad + (self._score_events(block, alerts) if block.lines else [])
-            self.state["skipped"] += len(bad)
-            for line in sorted(bad):
-                notify(f"Skipped {line}")
-            self.state["unusable"] = self.state.get("unusable", 0) + len(block.unusable)
-            for line in sorted(block.unusable):
-                notify(f"Took as unknown {line}")
-        if alerts:
-            self._write(alerts)
+            bad = block.bad.copy()
+            if block.lines:
+                monitor = state.monitor or self._build_monitor(block)
+                results = monitor.process_many(block.events, learn=self.learn)
+                alerts += results.alerts
+                records += results.incidents
+                block.note_unusable(results.unusable)
+                bad += [BadLine(block.path, block.lines[at], why) for at, why in results.rejected]
+            state.skipped += len(bad)
+            state.unusable += len(block.unusable)
+            self._report("Skipped", bad)
+            self._report("Took as unknown", block.unusable)
+        if records and state.monitor:
+            self._publish(state.monitor, alerts, records)
         self._note_change()
 
+    def _report(self, outcome: str, lines: list[BadLine]) -> None:
+        if lines:
+            secrets = self.state.monitor.secrets if self.state.monitor else Secrets()
+            for line in sorted(lines):
+                notify(f"{outcome} {line.masked(secrets)}")
+
     def _note_change(self) -> None:
-        self._unsaved = self.state["monitor"] is not None
+        self._unsaved = True
         self._recount_at = min(self._recount_at, time.monotonic() + RECOUNT_SECONDS)
 
     def _recount(self) -> None:
-        """Counting visits every key, which is too much to do for each line."""
-        if monitor := self.state["monitor"]:
-            self.counts, self.late = monitor.counts, monitor.late
+        self.figures.update()
+        if monitor := self.state.monitor:
             for length in sorted(set(monitor.intervals.values()) - self._announced):
                 notify(f"Watching rates and shares over intervals of {duration(length)}.")
                 self._announced.add(length)
         self._recount_at = math.inf
 
-    def _score_events(self, block: Block, alerts: list[Alert]) -> list[BadLine]:
-        monitor = self.state["monitor"] or self._build_monitor(block)
-        results = monitor.process_many(block.events, learn=self.learn)
-        alerts += results.alerts
-        block.note_unusable(results.unusable)
-        return [BadLine(block.path, block.lines[at], cause) for at, cause in results.rejected]
-
     def _build_monitor(self, first: Block) -> Monitor:
-        monitor = self.state["monitor"] = self.new_monitor(self.state["stream"].conventions, first)
+        monitor = self.state.monitor = self.new_monitor(self.state.stream.conventions, first)
         if self.checkpoint:
             dumps(monitor)  # refuses at once a detector that cannot be saved
         return monitor
-
-    def _count(self, alert: Alert) -> None:
-        label = "" if alert.key is None else printable(alert.key)[:MAX_LABEL_LENGTH]
-        has_room = label in self.alerts_by_key or len(self.alerts_by_key) < MAX_KEY_LABELS
-        self.alerts_by_key[label if has_room else OTHER_KEYS] += 1

@@ -26,6 +26,11 @@ def display_name(path: str) -> str:
     return "stdin" if path == STDIN else path
 
 
+def full_name(path: str) -> str:
+    """One that means the same in any folder."""
+    return display_name(path) if path == STDIN or "://" in path else str(Path(path).absolute())
+
+
 @contextmanager
 def naming(path: str) -> Iterator[None]:
     """Make whatever goes wrong with a file an InputError that starts with its name."""

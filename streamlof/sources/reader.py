@@ -26,6 +26,7 @@ from streamlof.sources.files import (
 from streamlof.sources.lines import encoding_of
 from streamlof.sources.options import Options
 from streamlof.sources.parser import HEAD_LINES, Parser
+from streamlof.sources.position import Trail
 
 PathLike = str | os.PathLike
 BLOCK_BYTES = 4 << 20  # enough for each of many keys to have a long run
@@ -74,6 +75,7 @@ class Reader:
     """The blocks of events in some files, to be iterated once.
 
     `size` and `done` count the bytes of the files as they are stored; `size` is None for a pipe.
+    `parser` and `trail` are those of the latest file, unless that is Parquet.
     """
 
     def __init__(self, paths: list[str], options: Options) -> None:
@@ -81,6 +83,8 @@ class Reader:
         self.format = ""
         self.size = _total_size(paths)
         self.done = 0
+        self.parser: Parser | None = None
+        self.trail = Trail()
         self._rest = self._read_all(paths)
         self._first: list[Block] = []
         for block in self._rest:
@@ -119,18 +123,20 @@ class Reader:
 
     def _read(self, name: str, file: OpenFile) -> Iterator[Block]:
         start = file.content.peek(len(PARQUET_MAGIC))
+        self.parser, self.trail = None, Trail()
         if self.conventions.options.format == "parquet" or start.startswith(PARQUET_MAGIC):
             return self._read_parquet(name, file)
         return self._read_lines(name, file)
 
     def _read_lines(self, name: str, file: OpenFile) -> Iterator[Block]:
         data = file.content.read(BLOCK_BYTES)
-        parser = Parser(
+        parser = self.parser = Parser(
             self.conventions, name, self.conventions.options.encoding or encoding_of(data)
         )
         unproductive = 0
         while True:
             blocks = parser.feed(data, final=not data)
+            self.trail.advance(data, 0)
             self.format = parser.format.name if parser.format else self.format
             yield from blocks
             if not data:

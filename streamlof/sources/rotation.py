@@ -116,6 +116,15 @@ def search(path: Path, position: Position) -> Search:
     return Search(folders, listed, own)
 
 
+def is_found(path: Path, position: Position) -> bool:
+    """Whether a position belongs to a file, or to one that it has been rotated to."""
+    if not (position.offset and path.is_file()):
+        return False
+    file, _ = open_content(path)
+    with file:
+        return position.seek_in(file) or search(path, position).own is not None
+
+
 def _starts_like(path: Path, head: bytes) -> bool:
     """Whether a file and these first bytes agree for as far as both go."""
     start = _start_of(path)[: len(head)]

@@ -16,7 +16,7 @@ from streamlof.sources.lines import USUAL, encoding_of
 from streamlof.sources.options import Options
 from streamlof.sources.parser import Parser
 from streamlof.sources.position import Position
-from streamlof.sources.reader import read
+from streamlof.sources.reader import Reader, read
 from streamlof.storage.state import Stateful, storable
 
 
@@ -27,6 +27,14 @@ def open_stream(path: str, **settings: Any) -> "Stream":
         with suppress(InputError):  # the stream reports it when it gets that far
             options.date_order = read(path, **settings).conventions.options.date_order
     return Stream(options)
+
+
+def stream_after(reader: Reader) -> "Stream":
+    """A stream at the end of the last file that has been read."""
+    stream = Stream(reader.conventions.options)
+    if reader.parser:
+        stream.parser, stream.position = reader.parser, reader.trail.position
+    return stream
 
 
 @storable

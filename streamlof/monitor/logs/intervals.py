@@ -83,6 +83,14 @@ class Intervals(Stateful):
         return (min(self.open) + 1) * self.length if self.open else None
 
     @property
+    def spans_to_warm_up(self) -> int:
+        return (
+            0
+            if self.spans >= WARM_UP_SPANS
+            else WARM_UP_SPANS + WINDOW - len(self.window) - self.spans
+        )
+
+    @property
     def _spans_to_accept(self) -> float:
         return min(ACCEPTED, max(3 * WINDOW, LONGEST_INCIDENT / self.length))
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from streamlof.runtime.alerts import open_alerts
+from streamlof.runtime.outputs import open_output
 
 LINES = [b'{"row":1}\n', b'{"row":22}\n', b'{"row":333}\n']
 WHOLE = b"".join(LINES)
@@ -12,7 +12,7 @@ WHOLE = b"".join(LINES)
 
 def resume(path, content, resume_at, lines):
     path.write_bytes(content)
-    alerts = open_alerts(str(path), resume_at)
+    alerts = open_output(str(path), resume_at)
     for line in lines:
         alerts.write([line])
     position = alerts.position
