@@ -93,7 +93,7 @@ def grade(
         incidents = policy.incidents
         verdict.alert = policy.decide(verdict.severity, threshold, spike, found.step, fields[row])
         verdict.opens = policy.incidents > incidents
-        verdict.calms, verdict.is_shifted = policy.quiet == QUIET, policy.watch.is_displaced()
+        verdict.calms, verdict.is_shifted = policy.quiet == QUIET, policy.has_accepted()
         verdict.step = found.step
         notable += verdict.alert or verdict.unexplained >= NOTABLE
         grader.count += learn

@@ -4,6 +4,7 @@ import numpy as np
 
 from streamlof.compiled import step
 from streamlof.compiled.growing import Growing
+from streamlof.features.levels import ACCEPTED
 from streamlof.monitor.recovery import Watch
 
 QUIET = 32.0  # events below the threshold, after which an incident is over
@@ -16,6 +17,7 @@ HOLD_OFF = 8.0  # events between its alerts
 class Policy(Growing):
     incidents: float
     quiet: float  # events since the last severe one
+    age: float  # events since the incident opened
     held_for: float  # events, until the incident may alert again
     peak: float  # its greatest severity
     largest_spike: float  # since it was last quiet
@@ -37,6 +39,7 @@ class Policy(Growing):
         """
         is_recovery = self.watch.follow(fields, self.quiet < QUIET)
         self.quiet, self.held_for = self.quiet + 1, max(self.held_for - 1, 0.0)
+        self.age += 1
         if severity < threshold:
             return False
         if self.incidents > 0 and self.quiet <= QUIET:
@@ -49,9 +52,16 @@ class Policy(Growing):
             alerts = not (is_recovery or (spike < threshold and (is_echo or is_drift)))
             self.largest_spike = 0.0
             if alerts:
-                self.incidents, self.peak = self.incidents + 1, 0.0
+                self.incidents, self.peak, self.age = self.incidents + 1, 0.0, 0.0
                 self.watch.start(fields)
         self.quiet, self.peak = 0.0, max(self.peak, severity)
         self.largest_spike = max(self.largest_spike, spike)
         self.held_for = HOLD_OFF if alerts else self.held_for
         return alerts
+
+    @step
+    def has_accepted(self) -> bool:
+        """Whether an incident has calmed down since its level became usual, not since it ended."""
+        if self.watch.reach and self.watch.beyond > 0.5:
+            return True
+        return self.age >= ACCEPTED and not self.watch.was_displaced

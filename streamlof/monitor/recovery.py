@@ -57,10 +57,6 @@ class Watch(Growing):
         return self.was_displaced and abs(distance) <= 1
 
     @step
-    def is_displaced(self) -> bool:
-        return self.reach != 0 and self.beyond > 0.5
-
-    @step
     def is_drifting(self, fields: np.ndarray) -> bool:
         """Whether the field leads this event too, and has not come back in between."""
         return self.is_away and _lead_field(fields) == self.field

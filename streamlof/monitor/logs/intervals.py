@@ -11,7 +11,7 @@ from streamlof.monitor.ceilings import DAY, Ceiling, Rule
 from streamlof.monitor.combination import severity_of_ratio
 from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.logs.baseline import Baseline
-from streamlof.monitor.logs.departures import Demand, Scored, departures
+from streamlof.monitor.logs.departures import Demand, Departure, Scored, departures
 from streamlof.monitor.logs.evidence import causes_of, examples_of
 from streamlof.storage.state import Stateful
 
@@ -186,11 +186,13 @@ class Intervals(Stateful):
         if self.former and end - self.former[1] > DAY:
             self.former = None
         if self.former and _highest(scored) >= 1:
-            before = self._score(self.former[0], context, is_cut_short)
-            if _highest(before[1]) < _highest(scored):
-                ratios, scored = before
-                if _highest(scored) < 1:  # a return to the old level is no new incident
-                    self.baseline, self.former = self.former[0], None
+            former_ratios, before = self._score(self.former[0], context, is_cut_short)
+            if _highest(before) < 1:  # a return to the old level is no new incident,
+                ratios, scored = former_ratios, before
+                self.baseline, self.former = self.former[0], None
+            else:  # nor is the way back
+                ratios = {name: min(ratios[name], former_ratios.get(name, 0.0)) for name in ratios}
+                scored = {view: _beyond_both(scored[view], before.get(view, [])) for view in scored}
         self.window[-1]["ratios"] = ratios
         if self.spans < WARM_UP_SPANS:
             return None
@@ -291,6 +293,17 @@ class Intervals(Stateful):
 
 def _rule(signal: str) -> Rule:
     return VIEWS[signal[: signal.index(" ") + 1]].rule
+
+
+def _beyond_both(first: Scored, second: Scored) -> Scored:
+    """The lesser departure of each signal that has one from both baselines."""
+
+    def subject(found: Departure) -> tuple[str, Any]:
+        return found.signal, found.cause.value if found.cause.basis == "share" else None
+
+    others = {subject(each[1]): each for each in second}
+    pairs = ((each, others[subject(each[1])]) for each in first if subject(each[1]) in others)
+    return [min(pair, key=lambda each: each[0]) for pair in pairs]
 
 
 def _harmful(scored: Scored, directions: dict[str, int]) -> Scored:
