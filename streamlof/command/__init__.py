@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from streamlof.compiled import CompilerDisabled
+from streamlof.events.secrets import Secrets
 from streamlof.sources import InputError
 from streamlof.storage import StateError
 from streamlof.text import printable
@@ -32,7 +33,9 @@ class Commands(click.Group):
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             raise click.ClickException(printable(cause)) from error
-        except (CompilerDisabled, InputError, StateError) as error:
+        except InputError as error:  # it may quote the input
+            raise click.ClickException(printable(Secrets().text(str(error)))) from error
+        except (CompilerDisabled, StateError) as error:
             raise click.ClickException(printable(error)) from error
 
 

@@ -100,12 +100,15 @@ class Model(Stateful):
         self.log.decide(pulse, recipe.interval, has_text, max(values.values(), default=0) > 1)
 
     def retune(self, recipe: Recipe, masks_more: bool) -> None:
+        before = self.encoder.kinds.copy()
         self.encoder.reconsider(recipe.schema, recipe.secrets)
+        changed = [name for name, kind in before.items() if self.encoder.kinds.get(name) != kind]
         self.stages.redirect(recipe.directions)
-        if masks_more:
+        if changed or masks_more:
             self.encoder.mask(recipe.secrets)
-            self.log.mask(recipe.secrets)
+            self.log.forget_lines(changed, recipe.secrets)
             self.incidents.told = [(field, None) for field, _ in self.incidents.told]
+            self.stages.grader.signals.mute(self.stages.grader.count)
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """Each field's kind, and the names of the inputs that it gives the detector."""

@@ -9,15 +9,8 @@ from confluent_kafka import Producer, cimpl
 
 from streamlof import storage
 from streamlof.sources.kafka import KafkaFeed
-from tests.runtime.test_monitor_command import (  # noqa: F401
-    EVENTS,
-    FIELDS,
-    SPIKES,
-    finish,
-    saved_events,
-    start,
-    wait_until,
-)
+from tests.runtime.processes import finish, saved_events, wait_until
+from tests.runtime.test_monitor_command import EVENTS, FIELDS, SPIKES
 
 SAVING = [*FIELDS, "--checkpoint", "state", "--alerts", "alerts"]
 
@@ -59,14 +52,14 @@ def alerted(path):
     )
 
 
-def test_a_backlog_is_merged_by_time_and_ends_without_follow(cluster, start):  # noqa: F811
+def test_a_backlog_is_merged_by_time_and_ends_without_follow(cluster, start):
     cluster.send(EVENTS, indent=1)
     status, output, errors = finish(start(cluster.url, *FIELDS, "--kafka-option", "client.id=test"))
     assert status == 0 and "6,000 events, 0 skipped" in errors
     assert [json.loads(line)["row"] for line in output.splitlines()] == list(SPIKES)
 
 
-def test_after_kills_no_event_is_lost_or_scored_twice(cluster, start, tmp_path):  # noqa: F811
+def test_after_kills_no_event_is_lost_or_scored_twice(cluster, start, tmp_path):
     sent = 0
     for spikes, end in enumerate((3000, 3500, 4500), 1):
         process = start(
@@ -83,7 +76,7 @@ def test_after_kills_no_event_is_lost_or_scored_twice(cluster, start, tmp_path):
     assert alerted(tmp_path / "alerts") == list(SPIKES)
 
 
-def test_a_broker_that_goes_away_is_waited_for_and_is_no_silence(cluster, start, tmp_path):  # noqa: F811
+def test_a_broker_that_goes_away_is_waited_for_and_is_no_silence(cluster, start, tmp_path):
     cluster.send(EVENTS[:1000])
     process = start(cluster.url, *SAVING, "--follow", "--checkpoint-every", "0", "--interval", "1s")
     wait_until(lambda: saved_events(tmp_path / "state") == 1000)
@@ -107,6 +100,6 @@ def test_offsets_that_retention_removed_are_reported(cluster):
     assert notes[0].startswith(f"Lost offsets 1 to {71 - count} of events/0")
 
 
-def test_a_wrong_setting_is_refused_in_one_line(cluster, start):  # noqa: F811
+def test_a_wrong_setting_is_refused_in_one_line(cluster, start):
     status, _, errors = finish(start(cluster.url, "--kafka-option", "sasl.pasword=hunter2"))
     assert status == 1 and "sasl.pasword" in errors and "hunter2" not in errors

@@ -5,26 +5,31 @@ import json
 import os
 import resource
 import signal
-import subprocess
-import sys
 import time
-import urllib.request
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from prometheus_client.parser import text_string_to_metric_families
 
 from streamlof import HybridDetector, storage
 from streamlof.command import main
 from streamlof.monitor import Monitor
+from tests.runtime.processes import (
+    PATIENCE_SECONDS,
+    append,
+    finish,
+    metrics_address,
+    saved_events,
+    scrape,
+    send,
+    wait_for_alert,
+    wait_until,
+)
 
-COMMAND = [sys.executable, "-c", "from streamlof.command import main; main()", "monitor"]
 FIELDS = ["--key", "host", "--time", "ts"]
 RESUMABLE = ["events", *FIELDS, "--checkpoint", "state", "--alerts", "alerts"]
 COUNT = 6000
 SPIKES = (2500, 3301, 4102, 4903, 5704)
-PATIENCE_SECONDS = 120
 
 
 def make_events():
@@ -53,54 +58,6 @@ def expected():
     return b"".join(alert.to_json() for alert in alerts)
 
 
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Starts the command in an empty folder, and leaves no process behind."""
-    monkeypatch.chdir(tmp_path)
-    processes = []
-
-    def start(*arguments, **options):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        processes.append(subprocess.Popen([*COMMAND, *arguments], **pipes | options))
-        return processes[-1]
-
-    yield start
-    for process in processes:
-        with process:
-            process.kill()
-
-
-def finish(process, data=None):
-    output, errors = process.communicate(data, timeout=PATIENCE_SECONDS)
-    return process.returncode, output, errors.decode()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def wait_for_alert(path, row):
-    wait_until(lambda: path.exists() and b'"row":%d,' % row in path.read_bytes())
-
-
-def saved_events(path):
-    monitor = storage.load(path)["monitor"] if path.exists() else None
-    return monitor.counts.events if monitor else 0
-
-
-def append(path, lines):
-    with path.open("ab") as file:
-        file.writelines(lines)
-
-
-def send(process, lines):
-    process.stdin.writelines(lines)
-    process.stdin.flush()
-
-
 def test_csv_on_stdin_alerts_as_replay_does_and_reports_bad_lines(start, tmp_path):
     rows = [",".join(map(str, row)) for row in [EVENTS[0], *map(dict.values, EVENTS)]]
     rows[500:500] = ["1700000500,a,slow,1"]
@@ -127,19 +84,14 @@ def test_a_slow_stream_is_scored_from_its_first_few_lines(start, tmp_path):
 
 def test_an_alert_needs_no_later_line_and_shows_in_the_metrics(start, expected):
     process = start(*FIELDS, "--metrics-port", "0")
-    address = next(line for line in process.stderr if b"Metrics" in line).split()[-1].decode()
+    address = metrics_address(process)
     assert address.startswith("http://127.0.0.1:")
     first = json.loads(expected.splitlines()[0])
     send(process, [b"noise\n", *LINES[: first["row"] + 1]])
     assert json.loads(process.stdout.readline()) == first
 
-    def scrape():
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
-            families = text_string_to_metric_families(page.read().decode())
-        return {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
-
-    wait_until(lambda: scrape()["streamlof_events_total",] == first["row"] + 1)
-    figures = scrape()
+    wait_until(lambda: scrape(address)["streamlof_events_total",] == first["row"] + 1)
+    figures = scrape(address)
     assert figures["streamlof_skipped_total",] == figures["streamlof_alerts_total",] == 1
     assert figures["streamlof_key_alerts_total", first["key"]] == 1
 

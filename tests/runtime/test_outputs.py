@@ -36,3 +36,7 @@ def test_alerts_that_do_not_come_again_are_kept(tmp_path):
 @pytest.mark.parametrize("resume_at", [None, 1000])
 def test_another_file_is_appended_to(tmp_path, resume_at):
     assert resume(tmp_path / "a", WHOLE, resume_at, LINES)[0] == WHOLE * 2
+
+
+def test_lines_that_come_again_in_another_order_are_not_repeated(tmp_path):
+    assert resume(tmp_path / "a", WHOLE, 0, [b"{}\n", *LINES[::-1]])[0] == WHOLE + b"{}\n"

@@ -65,6 +65,25 @@ def test_the_command_resumes_in_the_middle_of_a_line(format, tmp_path):
     assert [(a["row"], a["incident"]) for a in alerts] == [(1200, 1), (1560, 2), (1800, 3)]
 
 
+def test_an_old_checkpoint_loses_its_secrets_and_keeps_its_keys(tmp_path):
+    def secrets_in(data):
+        forms = b"SECRET", b"SECRET".hex().encode(), np.float64(987_654_321).tobytes()
+        return [form in data for form in forms]
+
+    old = content("checkpoint-secrets")
+    assert secrets_in(old) == [True] * 3
+    assert not any(secrets_in(storage.dumps(storage.loads(old)["monitor"])))
+    (tmp_path / "state").write_bytes(old)
+    options = "monitor events --key api_key --time ts --checkpoint state"
+    command = [sys.executable, "-m", "streamlof", *options.split()]
+    for log in streams.log_with_secrets(600)[:-30], streams.log_with_secrets(800):
+        (tmp_path / "events").write_bytes(log)
+        run = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+        assert not any(secrets_in(run.stdout + run.stderr + (tmp_path / "state").read_bytes()))
+    assert b"800 events, 0 skipped" in run.stderr and b"keys: 2 (0 warming up" in run.stderr
+    assert json.loads(run.stdout)["row"] == 700
+
+
 def test_a_key_on_spark_resumes_warm():
     (row,) = pa.ipc.open_file(FOLDER / "spark.arrow").read_all().to_pylist()
     rows = pa.Table.from_pylist([event for event in LATER if event["host"] == "a"])

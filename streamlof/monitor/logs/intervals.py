@@ -1,12 +1,11 @@
 """One key's spans of time: filling them, closing them, and judging each against those before."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypedDict
 
-from streamlof.events.secrets import Secrets
 from streamlof.features.lines import Line, as_counted
 from streamlof.features.spans import Span, length_for
-from streamlof.features.tallies import drop_lesser_half, merge_values, rename_values
+from streamlof.features.tallies import drop_lesser_half, merge_values
 from streamlof.monitor.ceilings import DAY, Ceiling, Rule
 from streamlof.monitor.combination import severity_of_ratio
 from streamlof.monitor.findings import Finding, Source
@@ -136,21 +135,14 @@ class Intervals(Stateful):
             self._review_length(last)
         return findings
 
-    def mask(self, secrets: Secrets) -> None:
-        for holder in (*self._spans(), *self._baselines()):
-            for field, tally in holder.tallies.items():
-                rename_values(tally, partial(secrets.value, field))
-        for span in self._spans():
-            span.examples = []
-        for baseline in self._baselines():
-            for field, errors in baseline.errors.items():
-                rename_values(errors, partial(secrets.value, field))
-        hidden = tuple(repr(field) for field in self.baseline.tallies if secrets.hides(field))
-        tables: list[Any] = [self.ceilings, *(closed["ratios"] for closed in self.window)]
-        for signals in tables:
-            for signal in list(signals):
-                if signal.partition(" ")[2].startswith(hidden) or secrets.text(signal) != signal:
-                    del signals[signal]
+    def forget_lines(self, keeps: Callable[[str], bool]) -> None:
+        """Start the baseline again, since lines are read differently. Ceilings take days to learn,
+        so it `keeps` those that it can, by their signals' names.
+        """
+        self.baseline, self.incident, self.former = Baseline(), Baseline(), None
+        self.ceilings = {name: each for name, each in self.ceilings.items() if keeps(name)}
+        start, self.open = max([self.start, *(span.end for span in self.open.values())]), {}
+        self.restart(start)
 
     def _pass_empty_spans(self, until: float, learn: bool) -> None:
         count = round((until - self.start) / self.length)
@@ -281,14 +273,10 @@ class Intervals(Stateful):
             self.restart(max(last, self.start))
 
     def _merge(self, field: Any, old: list[str], new: str) -> None:
-        for holder in (*self._spans(), *self._baselines()):
+        spans = [*self.open.values(), *(closed["span"] for closed in self.window)]
+        holders: list[Any] = [*spans, self.baseline, self.incident, *(self.former or ())[:1]]
+        for holder in holders:
             merge_values(holder.tallies.get(field, {}), old, new)
-
-    def _spans(self) -> list[Any]:
-        return [*self.open.values(), *(closed["span"] for closed in self.window)]
-
-    def _baselines(self) -> list[Any]:
-        return [self.baseline, self.incident, *(self.former or ())[:1]]
 
 
 def _rule(signal: str) -> Rule:

@@ -80,13 +80,18 @@ class Log(Stateful):
                 intervals.restart(last)
         return findings + intervals.close(pulse.latest - pulse.lateness, last, context)
 
-    def mask(self, secrets: Secrets) -> None:
-        """Take the secrets out of the texts that have been counted."""
+    def forget_lines(self, changed: list[Any], secrets: Secrets) -> None:
+        """These fields are no longer what they were, and there may be more secrets."""
+        self.news.forget(changed)
         for field, vocabulary in self.news.vocabularies.items():
             if vocabulary.values:
                 vocabulary.values = {secrets.value(field, text): None for text in vocabulary.values}
+
+        def keeps(signal: str) -> bool:
+            return secrets.text(signal) == signal and not any(repr(f) in signal for f in changed)
+
         if self.intervals:
-            self.intervals.mask(secrets)
+            self.intervals.forget_lines(keeps)
 
     def alarm(self, pulse: Pulse) -> float | None:
         """The time at which the next span is to close."""

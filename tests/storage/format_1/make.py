@@ -81,6 +81,14 @@ def save_checkpoint(format):
         write(f"alerts-{format}", Path("alerts").read_bytes())
 
 
+def save_secrets():
+    options = ["events", "--key", "api_key", "--time", "ts", "--checkpoint", "state"]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("events").write_bytes(streams.log_with_secrets(600)[:-30])
+        subprocess.run([sys.executable, "-m", "streamlof", "monitor", *options], check=True)
+        write("checkpoint-secrets", Path("state").read_bytes())
+
+
 def save_spark_state():
     """The row that Spark's state store holds for the key "a"."""
     requests = list(streams.requests())[: streams.SAVED_AFTER]
@@ -99,4 +107,5 @@ if __name__ == "__main__":
     save_monitor()
     for format in streams.OPTIONS:
         save_checkpoint(format)
+    save_secrets()
     save_spark_state()

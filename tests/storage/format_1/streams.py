@@ -70,3 +70,20 @@ def log_bytes(format):
     lines = list(log(format))
     header = "Requests\n\nts;host;ms;bytes;method\n" if format == "csv" else ""
     return (header + "".join(lines)).encode(), len(header + "".join(lines[:SAVED_AFTER])) + 9
+
+
+def log_with_secrets(count):
+    """The load of row 700 is an anomaly."""
+    lines = (
+        {
+            "ts": 1_700_000_000 + row,
+            "api_key": f"SECRET-{row % 2}",
+            "password": "SECRETword",
+            "otp": 987_654_321,
+            "path": f"/{row % 3}?token=SECRET",
+            "message": "login of ann with password: SECRETword failed",
+            "load": 900 if row == 700 else row * row % 17,
+        }
+        for row in range(count)
+    )
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
