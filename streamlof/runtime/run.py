@@ -27,8 +27,8 @@ ROTATION_SECONDS = 1.0  # between looks at the outputs, while nothing is written
 class Run:
     """Between two chunks, the state and the outputs describe the same lines of input.
 
-    A restart reads lines again without the pauses between them, and partitions in another order. So
-    a line that those may have shaped is saved in a checkpoint before it is written.
+    A restart reads lines again without the pauses between them, partitions in another order, and a
+    pipe not at all. So what it might not raise again is saved in a checkpoint before it is written.
     """
 
     def __init__(
@@ -66,6 +66,7 @@ class Run:
             with naming(self.path):
                 blocks = self.state.stream.take(chunk)
             self._is_unrepeatable |= chunk.is_unrepeatable
+            self._is_unrepeatable |= chunk.is_fleeting and bool(self.pager.couriers)
             self.pager.note_more(self.state.monitor)
             self._score(blocks)
             self._data_at = time.monotonic()
@@ -140,7 +141,7 @@ class Run:
         self.pager.take(records, monitor)
         entries: dict[str, Sequence[Any]] = {"alerts": alerts, "incidents": records}
         lines = {name: [each.to_json() for each in entries[name]] for name in self.outputs}
-        is_shaped = any(lines.values()) and (
+        is_shaped = (any(lines.values()) or self.pager.waiting) and (
             self._is_unrepeatable
             or (self._has_ticked and any(alert.span for alert in alerts))
             or (self._has_waited and (monitor.intervals or len(records) > len(alerts)))

@@ -20,6 +20,7 @@ class Chunk(NamedTuple):
     cut: bool = False  # whether the file before that one lost its end
     offsets: dict[str, int] | None = None  # of a topic's partitions, after them
     is_unrepeatable: bool = False  # another run might get them in another order
+    is_fleeting: bool = False  # another run would not get them at all
     is_behind: bool = False  # there are none, though the source may have more
 
 
@@ -47,7 +48,7 @@ def read_pipe(descriptor: int, name: str) -> Iterator[Chunk]:
                 break
             data += piece
         for part in at_line_end(bytes(data)):
-            yield Chunk(part, new_file=new_file, cut=True)
+            yield Chunk(part, new_file=new_file, cut=True, is_fleeting=True)
             new_file = None
         if not data:
             yield Chunk()

@@ -57,6 +57,7 @@ def test_credentials_in_text_are_masked(text, shown):
         "token expired after 300 s; bearer token missing; Basic authentication",
         "used 512 tokens, tokens=512 max_tokens: 10",
         "error code=500 key=colour, sent to bob@example.com",
+        "ann : PWD=/home/ann ; COMMAND=cat /etc/passwd: denied",
         "POST /oauth/token HTTP/1.1",
     ],
 )

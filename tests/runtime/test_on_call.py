@@ -20,6 +20,7 @@ from tests.runtime.processes import (
     metrics_address,
     saved_events,
     scrape,
+    send,
     wait_for_alert,
     wait_until,
 )
@@ -106,6 +107,19 @@ def test_what_is_not_delivered_at_the_end_is_kept_or_is_an_error(start, tmp_path
     hook.status = 200
     assert finish(start(*OPTIONS, *sending, "60"))[0] == 0
     assert hook.records == list(map(json.loads, expected().splitlines()))
+
+
+def test_records_from_a_pipe_survive_a_kill(start, tmp_path, hook):
+    hook.status, options = 503, [*OPTIONS[1:], "--webhook", hook.url, "--checkpoint-every", "1000"]
+    process = start(*options)
+    send(process, LINES[:1000])
+    wait_until(lambda: saved_events(tmp_path / "state"))
+    send(process, LINES[1000:1210])
+    wait_for_alert(tmp_path / "alerts", SPIKES[0])
+    process.kill()
+    hook.status = 200
+    assert finish(start(*options), b"")[0] == 0
+    assert hook.records == [json.loads(expected().splitlines()[0])]
 
 
 def test_an_old_file_is_recorded_and_only_what_follows_pages(start, tmp_path):

@@ -256,7 +256,7 @@ def test_a_checkpoint_refuses_other_settings(spark, expected, tmp_path):
     run_stream(spark, tmp_path, monitor())
     write(tmp_path, events()[3:4])
     with pytest.raises(Exception, match="the checkpoint was made with the settings"):
-        run_stream(spark, tmp_path, monitor(rises=["x"]))
+        run_stream(spark, tmp_path, monitor(ignore=["x"]))
 
 
 def test_mistakes_are_refused_before_anything_runs(spark):

@@ -8,7 +8,7 @@ STEMS = "pass pw secret token cookie auth cred key otp jwt bearer cvv sess sig s
 
 _KEYS = "api|access|secret|private|auth|app|client|master|account|signing|encryption|licen[cs]e"
 _SECRET = (
-    r"(?:pass(?:word|wd|phrase|code)|secret|token|cookie|authori[sz]ation|credential"
+    r"(?:pass(?:word|(?<!chpass)wd|phrase|code)|secret|token|cookie|authori[sz]ation|credential"
     rf"|(?:{_KEYS}|subscription)[\W_]?key|(?<![a-z])(?:pwd|otp|jwt|cvv))"
 )
 _ABOUT = (

@@ -82,8 +82,10 @@ def _follows(text: str, named: re.Match[str], marks: str) -> bool:
 def _value_span(text: str, named: re.Match[str]) -> tuple[int, int] | None:
     at, name = named.end(), named["name"].lower()
     is_spaced = named["space"] and not name.startswith("-")
-    is_path = text.endswith("/", 0, named.start())
-    if _NOTHING.match(text, at) or (is_spaced and (is_path or not _UNLIKE_PROSE.match(text, at))):
+    ends_a_path = text.endswith("/", 0, named.start()) and text.startswith(" ", at - 1)
+    is_folder = text.startswith("PWD=/", named.start())  # as a shell and sudo write it
+    is_prose = is_spaced and not _UNLIKE_PROSE.match(text, at)
+    if ends_a_path or is_folder or is_prose or _NOTHING.match(text, at):
         return None
     if named["tag"]:
         value = _IN_TAG.match(text, at)
