@@ -22,9 +22,8 @@ from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.logs.intervals import Context
 from streamlof.monitor.model import Model
 from streamlof.monitor.pulse import ON_TIME
-from streamlof.monitor.stages import Recipe
+from streamlof.monitor.setup import Setup
 from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
-from streamlof.monitor.thresholds import Thresholds
 
 
 class Entry(NamedTuple):
@@ -38,12 +37,11 @@ class Entry(NamedTuple):
 class Intake:
     """Turns events into batches. `learn` is that of the call at hand."""
 
-    def __init__(
-        self, key: str | None, time: str | None, recipe: Recipe, thresholds: Thresholds, keys: Keys
-    ) -> None:
-        self.key, self.time, self.recipe, self.keys = key, time, recipe, keys
-        self.has_clock = recipe.timed and recipe.interval != OFF
-        self.thresholds, self.learn = thresholds, True
+    def __init__(self, setup: Setup, keys: Keys) -> None:
+        self.key, self.time = setup.parameters["key"], setup.parameters["time"]
+        self.recipe, self.thresholds, self.keys = setup.recipe, setup.thresholds, keys
+        self.has_clock = self.recipe.timed and self.recipe.interval != OFF
+        self.learn = True
         self.last_time = math.nan
         self.unusable = 0  # values
 

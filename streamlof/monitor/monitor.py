@@ -7,15 +7,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from streamlof.detectors import HybridDetector
-from streamlof.detectors.parameters import whole
 from streamlof.events.records import Event
-from streamlof.events.schema import Schema
 from streamlof.events.secrets import Masked, Secrets
 from streamlof.events.table import chunks
 from streamlof.events.times import parse_time
-from streamlof.events.zones import as_zone
-from streamlof.features.spans import AUTO, as_interval
+from streamlof.features.spans import AUTO
 from streamlof.monitor.batches import Batch, score_runs
 from streamlof.monitor.clock import Clock
 from streamlof.monitor.combination import PAGING_SEVERITY
@@ -24,10 +20,8 @@ from streamlof.monitor.keys import MAX_KEYS, MAX_MEMORY, Keys
 from streamlof.monitor.ledger import Ledger
 from streamlof.monitor.model import Model
 from streamlof.monitor.results import Counts, Due, IncidentRecord, Result, Results
-from streamlof.monitor.retuning import check_retuning, retune_keys
-from streamlof.monitor.seeds import seeded
-from streamlof.monitor.stages import Recipe
-from streamlof.monitor.thresholds import Thresholds
+from streamlof.monitor.retuning import retune
+from streamlof.monitor.setup import Setup
 from streamlof.monitor.verdicts import conclude
 from streamlof.storage.state import Stateful, plain, require, storable, typed
 
@@ -111,46 +105,12 @@ class Monitor(Stateful):
         max_keys: int = MAX_KEYS,
         max_memory: int = MAX_MEMORY,
     ) -> None:
-        if key is not None and key == time:
-            raise ValueError(f"field {key!r} cannot be both the key and the time")
-        zone = None if timezone is None else as_zone(timezone)
-        by_key = Thresholds(threshold, thresholds or {})
-        self._parameters: dict[str, Any] = {
-            "detector": detector,
-            "key": key,
-            "time": time,
-            "seed": None if seed is None else whole("seed", seed, 0, 2**63),
-            "ignore": (ignore := _names(ignore)),
-            "fields": (fields := dict(fields or {})),
-            "redact": (redact := _names(redact)),
-            "reveal": (reveal := _names(reveal)),
-            "rises": (rises := _names(rises)),
-            "falls": (falls := _names(falls)),
-            "timezone": zone and zone.key,
-            "interval": (interval := as_interval(interval)),
-            "threshold": by_key.default,
-            "thresholds": by_key.by_key,
-            "max_keys": whole("max_keys", max_keys, 1, 2**63),
-            "max_memory": whole("max_memory", max_memory, 1, 2**63),
-        }
-        numbers = [name for name, kind in fields.items() if kind == "number"]
-        self._recipe: Recipe = Recipe(
-            seeded(HybridDetector() if detector is None else detector, seed),
-            Schema(key, time, ignore, fields),
-            _directions(rises, falls),
-            timed=time is not None,
-            seed=seed or 0,
-            interval=interval,
-            zone=zone,
-            secrets=Secrets(redact, [*reveal, *numbers], key),
-        )
-        if time is None and not isinstance(interval, str):
-            raise ValueError("an interval needs the monitor's time field")
-        if time is None and getattr(detector, "window_time", None) is not None:
-            raise ValueError("a detector with window_time needs the monitor's time field")
-        self._parameters["detector"] = self._recipe.detector
-        self._keys: Keys = Keys(int(max_keys), int(max_memory), Clock(interval))
-        self._intake: Intake = Intake(key, time, self._recipe, by_key, self._keys)
+        given = {name: value for name, value in locals().items() if name != "self"}
+        self._setup: Setup = Setup(given)
+        setup = self._setup
+        limits = setup.parameters["max_keys"], setup.parameters["max_memory"]
+        self._keys: Keys = Keys(*limits, Clock(setup.recipe.interval))
+        self._intake: Intake = Intake(setup, self._keys)
         self._ledger: Ledger = Ledger(self._intake.has_clock)
         self._events: int = 0
         self._alerts: int = 0
@@ -161,7 +121,7 @@ class Monitor(Stateful):
         with self._lock:
             counts = {"events": self._events, "alerts": self._alerts, "incidents": self._incidents}
             intake = {"unusable": self._intake.unusable, "last_time": self._intake.last_time}
-            parts = {"parameters": self._parameters, "models": self._keys.models}
+            parts = {"parameters": self._setup.parameters, "models": self._keys.models}
             return (
                 plain(parts | {"clock": self._keys.clock, "ledger": self._ledger})
                 | counts
@@ -172,32 +132,34 @@ class Monitor(Stateful):
     def __setstate__(self, data: dict[str, Any]) -> None:
         state = typed(data, MonitorState)
         Monitor.__init__(self, **state["parameters"])
-        require(state["parameters"].keys() == self._parameters.keys(), "a parameter is missing")
+        require(
+            state["parameters"].keys() == self._setup.parameters.keys(), "a parameter is missing"
+        )
         self._events, self._alerts = state["events"], state["alerts"]
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
         self._intake.unusable, self._intake.last_time = state["unusable"], state["last_time"]
         self._keys.clock, self._ledger = state["clock"], state["ledger"]
         require(state["clock"].pulses.keys() <= state["models"].keys(), "a key has no model")
         for key, model in state["models"].items():
-            require(model.stages.timed == self._recipe.timed, "a key disagrees about time")
+            require(model.stages.timed == self._setup.recipe.timed, "a key disagrees about time")
             self._keys.touch(key, model)
 
     @property
     def key(self) -> Any:
-        return self._parameters["key"]
+        return self._setup.parameters["key"]
 
     @property
     def time(self) -> Any:
-        return self._parameters["time"]
+        return self._setup.parameters["time"]
 
     @property
     def seed(self) -> Any:
-        return self._parameters["seed"]
+        return self._setup.parameters["seed"]
 
     @property
     def threshold(self) -> float:
         """It may be changed at any time, since nothing that is learned depends on it."""
-        return self._parameters["threshold"]
+        return self._setup.parameters["threshold"]
 
     @threshold.setter
     def threshold(self, threshold: float) -> None:
@@ -206,24 +168,7 @@ class Monitor(Stateful):
     @property
     def settings(self) -> dict[str, Any]:
         """The configuration as plain values. Monitors with equal settings give equal results."""
-        directions = self._recipe.directions
-        return {
-            "detector": " ".join(repr(self._recipe.detector).split()),
-            "key": self.key,
-            "time": self.time,
-            "seed": self.seed,
-            "fields": dict(self._recipe.schema.fixed),
-            "redact": sorted(self._parameters["redact"]),
-            "reveal": sorted(self._parameters["reveal"]),
-            "rises": sorted(name for name in directions if directions[name] > 0),
-            "falls": sorted(name for name in directions if directions[name] < 0),
-            "timezone": self._parameters["timezone"],
-            "interval": self._recipe.interval,
-            "threshold": self.threshold,
-            "thresholds": dict(self._parameters["thresholds"]),
-            "max_keys": self._keys.max_keys,
-            "max_memory": self._keys.max_memory,
-        }
+        return self._setup.settings
 
     @property
     def counts(self) -> Counts:
@@ -271,10 +216,10 @@ class Monitor(Stateful):
 
     @property
     def secrets(self) -> Secrets:
-        return self._recipe.secrets
+        return self._setup.recipe.secrets
 
     def threshold_of(self, key: Any) -> float:
-        return self._intake.thresholds.of(key)
+        return self._setup.thresholds.of(key)
 
     def describe(self) -> dict[Any, dict[str, Any]]:
         """What was made of each field: its `kind`, and the `features` that the detector gets.
@@ -296,7 +241,7 @@ class Monitor(Stateful):
 
     def clone(self) -> "Monitor":
         """A monitor with the same settings that has seen nothing."""
-        return Monitor(**self._parameters)
+        return Monitor(**self._setup.parameters)
 
     def retune(self, **changes: Any) -> None:
         """Change some of the constructor's arguments, and keep what has been learned.
@@ -304,11 +249,11 @@ class Monitor(Stateful):
         A change that would make the models wrong raises ValueError, and changes nothing.
         """
         with self._lock:
-            tuned, old = Monitor(**self._parameters | changes), self._intake
-            check_retuning(self.settings, tuned.settings, tuned._recipe, self._keys)
-            retune_keys(self.settings, tuned.settings, tuned._recipe, self._keys, self._ledger)
-            self._parameters, self._recipe = tuned._parameters, tuned._recipe
-            self._intake, tuned._intake.keys = tuned._intake, self._keys
+            if unknown := changes.keys() - self._setup.parameters.keys():
+                raise TypeError(f"a monitor has no argument {min(unknown)!r}")
+            setup, old = Setup(self._setup.parameters | changes), self._intake
+            retune(self._setup, setup, self._keys, self._ledger)
+            self._setup, self._intake = setup, Intake(setup, self._keys)
             self._intake.unusable, self._intake.last_time = old.unusable, old.last_time
 
     def process(self, event: Event, *, learn: bool = True) -> Result:
@@ -322,7 +267,7 @@ class Monitor(Stateful):
             (run,), (key,), (time,) = batch.runs, batch.keys, batch.times
             rows, moment = np.array(run.rows, float), time if self.time else None
             run.verdicts, run.blames = run.stages.score(
-                rows, np.array(batch.times), self._recipe, run.threshold, learn
+                rows, np.array(batch.times), self._setup.recipe, run.threshold, learn
             )
             score, severity, *_, calms, _, _, warming_up = run.verdicts.item()
             severity = max(0.0 if batch.lines else severity, batch.severities.get(0, 0.0))
@@ -351,7 +296,7 @@ class Monitor(Stateful):
             with self._lock:
                 for piece, batch in self._prepared(learn).batches(chunk):
                     times = np.asarray(batch.times, float)
-                    score_runs(batch.runs, times, self._recipe, learn)
+                    score_runs(batch.runs, times, self._setup.recipe, learn)
                     parts.append(self._conclude(batch, piece, learn))
         return Results.join(parts or [self._conclude(Batch(), [], learn)])
 
@@ -363,7 +308,7 @@ class Monitor(Stateful):
         """
         if self.time is None:
             raise ValueError("a monitor without a time field has no clock to advance")
-        seconds = parse_time(time, self._recipe.zone)
+        seconds = parse_time(time, self._setup.recipe.zone)
         with self._lock:
             batch = self._prepared(learn).advance(seconds)
             due = Due()
@@ -390,13 +335,3 @@ class Monitor(Stateful):
         self._alerts += len(results.alerts)
         self._incidents += incidents
         return results
-
-
-def _names(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _directions(rises: list[str], falls: list[str]) -> dict[str, int]:
-    if both := set(rises) & set(falls):
-        raise ValueError(f"field {min(both)!r} is in both rises and falls; leave it out of both")
-    return dict.fromkeys(rises, 1) | dict.fromkeys(falls, -1)

@@ -5,6 +5,7 @@ from typing import Any
 
 from streamlof.monitor.keys import Keys
 from streamlof.monitor.ledger import Ledger
+from streamlof.monitor.setup import Setup
 from streamlof.monitor.stages import Recipe
 
 Settings = dict[str, Any]
@@ -20,7 +21,13 @@ class FixedSetting(ValueError):
         self.name = name
 
 
-def check_retuning(old: Settings, new: Settings, recipe: Recipe, keys: Keys) -> None:
+def retune(old: Setup, new: Setup, keys: Keys, ledger: Ledger) -> None:
+    """Bring the models in line with a new setup, or raise ValueError before any change."""
+    _check(old.settings, new.settings, new.recipe, keys)
+    _apply(old.settings, new.settings, new.recipe, keys, ledger)
+
+
+def _check(old: Settings, new: Settings, recipe: Recipe, keys: Keys) -> None:
     for name in FIXED:
         if old[name] != new[name]:
             raise FixedSetting(name, old[name], new[name])
@@ -34,7 +41,7 @@ def check_retuning(old: Settings, new: Settings, recipe: Recipe, keys: Keys) -> 
                 raise ValueError(f"the models hold {name!r} as a number, so it cannot be {kind}")
 
 
-def retune_keys(old: Settings, new: Settings, recipe: Recipe, keys: Keys, ledger: Ledger) -> None:
+def _apply(old: Settings, new: Settings, recipe: Recipe, keys: Keys, ledger: Ledger) -> None:
     keys.max_keys, keys.max_memory = new["max_keys"], new["max_memory"]
     keys.evict()
     masks_more = set(new["redact"]) - set(old["redact"]) or set(old["reveal"]) - set(new["reveal"])

@@ -129,7 +129,7 @@ def _monitor(old: dict) -> dict:
     }
     fresh = CLASSES["Monitor"](**parameters | {"detector": _live(detector)})
     models = {
-        fresh.secrets.value(old["key"], key): _key_model(model, fresh._recipe)
+        fresh.secrets.value(old["key"], key): _key_model(model, fresh._setup.recipe)
         for key, model in keys["models"].items()
     }
     return {name: old[f"_{name}"] for name in ("events", "alerts", "incidents")} | {
