@@ -20,7 +20,7 @@ _VARIABLE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LIST_OF_VARIABLES = re.compile(r"<\*>(?:[\s,;]+<\*>)+")
-_EXCEPTION = re.compile(r"^(?:[\w$]++\.)*+([\w$]*(?:Error|Exception))\b", re.MULTILINE)
+_EXCEPTION = re.compile(r"^(?>(?:[\w$]++\.)*)([\w$]*(?:Error|Exception))\b", re.MULTILINE)
 _ADDRESS = re.compile(
     r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[\da-f]{1,4}::?){2,7}[\da-f]{1,4}\b"
 )

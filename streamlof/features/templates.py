@@ -19,7 +19,7 @@ COMPARED, ALIGNED = 64, 6  # the latest templates that a new one is compared and
 MOST_WORDS, MOST_TOKENS = 3, 128  # that vary in one template, and that it has in all
 
 _LETTERS = rf"[^\W{UNSPACED}]++"
-_TOKEN = re.compile(rf"<[*_]>|{_LETTERS}(?:[.'-]{_LETTERS})*+|\s++|.")
+_TOKEN = re.compile(rf"<[*_]>|{_LETTERS}(?>(?:[.'-]{_LETTERS})*)|\s++|.")
 
 
 class Match(NamedTuple):

@@ -11,7 +11,7 @@ from streamlof.storage.state import Stateful
 
 _decode = json.JSONDecoder(strict=False).raw_decode
 _OPENING = re.compile(
-    r"(?:\s*+(?://|```)[^\n]*+\n?|\s*+[/`]++$)*+\s*+(\[?)\s*+(\{?)"
+    r"(?>(?:\s*+(?://|```)[^\n]*+\n?|\s*+[/`]++$)*)\s*+(\[?)\s*+(\{?)"
 )  # after any remarks
 _ITEM_ON_A_LINE = re.compile(r"\s*+\[[ \t]*+\n\s*+\{[^\n]*\},?[ \t]*+\n")
 _LIST_OF_OBJECTS = re.compile(r'("(?:[^"\\]|\\.){1,200}")\s*+:\s*+(?=\[\s*+\{)')

@@ -6,7 +6,7 @@ _TRACE = re.compile(
     r"""\s+(?:at\ |File\ "|\.\.\.\ \d+\ )
     | \s*(?:Caused\ by|Suppressed):\s
     | Traceback\ \(most | During\ handling\ of | The\ above\ exception
-    | (?:[\w$]++\.)*+[\w$]*(?:Exception|Error)(?<!^Error)(?::\s|$)
+    | (?>(?:[\w$]++\.)*)[\w$]*(?:Exception|Error)(?<!^Error)(?::\s|$)
     """,
     re.VERBOSE,
 )

@@ -18,14 +18,14 @@ _NAME = re.compile(
 )
 _OPENING = re.compile(_QUOTE)
 _BRACKETS = re.compile(r"\[[^\]\n]*+\]?|\{[^}\n]*+\}?")
-_STRING = re.compile(r"""(["'])(?:\\.|(?!\1).)*+(\1\s*+:|\1|$)""")
+_STRING = re.compile(r"""(["'])(?>(?:\\.|(?!\1).)*)(\1\s*+:|\1|$)""")
 _NOTHING = re.compile(r"(?:null|None|nil|true|false|True|False|-)(?![^\s,;&)}\]])")
-_IN_URL = re.compile(r"""(?:(?!%26|\\["'])[^\s&#"])++""")
+_IN_URL = re.compile(r"""(?>(?:(?!%26|\\["'])[^\s&#"])+)""")
 _IN_TAG = re.compile(r"[^<\n]++")
-_HEADER = re.compile(r"""(?:(?!\\[rn"])[^\n"])++""")
+_HEADER = re.compile(r"""(?>(?:(?!\\[rn"])[^\n"])+)""")
 _WORD = re.compile(
     r"""(?:(?i:bearer|basic|token|digest|negotiate|apikey)[ ](?![\w.-]++=[^\s=]))?
-    (?: (?! [,;&]\ ?[\w.-]++[=:] | [,;)\]}'\\]{0,8}+(?:\s|"|$) ) \S )++""",
+    (?>(?: (?! [,;&]\ ?[\w.-]++[=:] | [,;)\]}'\\]{0,8}+(?:\s|"|$) ) \S )+)""",
     re.VERBOSE,
 )
 # After a mere space, only what is no word or number of prose.
@@ -93,7 +93,7 @@ def _value_span(text: str, named: re.Match[str]) -> tuple[int, int] | None:
         value = _IN_URL.match(text, at)
     elif opening := _OPENING.match(text, at):
         quote = re.escape(opening[0])
-        value = re.compile(rf"(?:(?!{quote})(?:\\.|.))++").match(text, opening.end())
+        value = re.compile(rf"(?>(?:(?!{quote})(?:\\.|.))+)").match(text, opening.end())
     elif name.endswith(("cookie", "authorization")) and named["sign"] == ":" and not named["quote"]:
         value = _HEADER.match(text, at + text.startswith(" ", at))
     else:

@@ -67,7 +67,7 @@ class Delimited(Format):
         def masked(cell: re.Match[str]) -> str:
             return f"{cell[1]}{secrets.value(next(names, ''), cell[2])}{cell[3]}"
 
-        cell = rf'( *+"?)((?<=")(?:[^"]|"")*+|[^{delimiter}]*+)("?[^{delimiter}]*+{delimiter}?)'
+        cell = rf'( *+"?)((?<=")(?>(?:[^"]|"")*)|[^{delimiter}]*+)("?[^{delimiter}]*+{delimiter}?)'
         return re.sub(cell, masked, text)
 
     def _adopt_header(self, cells: list[str], known: list[str]) -> None:

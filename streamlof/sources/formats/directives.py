@@ -31,8 +31,8 @@ SHAPES = {
     "connection_status": "[X+-]",
 }
 # For those that hold spaces without quotes around them.
-SPACED_SHAPES = {"request": r"\S++(?: \S++ HTTP/\S++)?+", "time": r"\S++(?: [+-]\d{4})?+"}
-LIST = r"[^\s,]++(?:(?:, ?| : )[^\s,]++)*+"
+SPACED_SHAPES = {"request": r"\S++(?>(?: \S++ HTTP/\S++)?)", "time": r"\S++(?>(?: [+-]\d{4})?)"}
+LIST = r"[^\s,]++(?>(?:(?:, ?| : )[^\s,]++)*)"
 HOLDS_LIST = re.compile(r"upstream|forwarded|^client$")
 # strftime's shorthands, and what its directives write.
 SHORTHANDS = {
@@ -85,13 +85,13 @@ def _shape(part: Part, stop: str) -> str:
     if part.name in SHAPES:
         return SHAPES[part.name]
     if stop.startswith('"'):
-        return r'[^"\\]*+(?:\\.[^"\\]*+)*+'
+        return r'[^"\\]*+(?>(?:\\.[^"\\]*+)*)'
     if stop.startswith(" ") and part.name in SPACED_SHAPES:
         return SPACED_SHAPES[part.name]
     if stop[:1] in (" ", ",") and HOLDS_LIST.search(part.name):
-        return LIST if stop[0] == " " else r"[^\s,]++(?:(?:, | : )[^\s,]++)*+"
+        return LIST if stop[0] == " " else r"[^\s,]++(?>(?:(?:, | : )[^\s,]++)*)"
     if len(stop) > 1 and (part.is_header or part.name == "user"):
-        return f"(?:(?!{re.escape(stop)}).)*+"
+        return f"(?>(?:(?!{re.escape(stop)}).)*)"
     if stop == "?":
         return r"[^?\s]*+"
     return f"[^{re.escape(stop[0])}]*+" if stop else ".*+"

@@ -8,7 +8,7 @@ from streamlof.events.values import as_number
 from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import EventPerLine
 
-PAIR = re.compile(r'([^\s="]++)(?:(=)(?:"((?:[^"\\]++|\\.)*+)"|([^\s"]\S*+|)))?(?:\s++|$)|(.+)')
+PAIR = re.compile(r'([^\s="]++)(?:(=)(?:"((?>(?:[^"\\]++|\\.)*))"|([^\s"]\S*+|)))?(?:\s++|$)|(.+)')
 ESCAPE = re.compile(r"\\(.)")
 ESCAPED = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
