@@ -4,6 +4,7 @@ from streamlof import sources as sources  # whose `Stream` a checkpoint holds
 from streamlof.detectors import (
     Detector,
     FeatureBagging,
+    FeedbackDetector,
     GreedyEnsemble,
     HybridDetector,
     IncrementalLOF,
@@ -18,6 +19,7 @@ from streamlof.storage import StateError, load, save
 __all__ = [
     "Detector",
     "FeatureBagging",
+    "FeedbackDetector",
     "GreedyEnsemble",
     "HybridDetector",
     "IncrementalLOF",

@@ -11,7 +11,7 @@ from streamlof.sources import InputError
 from streamlof.storage import StateError
 from streamlof.text import printable
 
-COMMANDS = ["demo", "replay", "monitor", "status"]
+COMMANDS = ["demo", "replay", "monitor", "status", "feedback"]
 
 
 class Commands(click.Group):

@@ -53,7 +53,7 @@ def show(console: Console, comparison: Comparison) -> None:
     lines = [_plain(f"{comparison.source}, with {comparison.detector}", "bold"), *_figures(summary)]
     if summary.top_incidents:
         lines += [Text(), _plain("Top incidents", "bold")]
-        lines += chain.from_iterable(map(_incident, summary.top_incidents))
+        lines += chain.from_iterable(_incident(each, summary) for each in summary.top_incidents)
     lines += [Text(), _plain(comparison.advice, "bold")]
     lines += [_plain(f"  {command}", "cyan") for command in comparison.recommended]
     console.print(Text("\n").join(lines), soft_wrap=True)
@@ -75,10 +75,12 @@ def _figures(summary: Summary) -> Iterator[Text]:
         yield _line(heading, text)
     for at, (kind, names) in enumerate(wording.fields_by_kind(summary).items()):
         yield _line("" if at else "Fields", f"{kind}: {wording.listed(names, SHOWN_FIELDS)}")
+    for remark in wording.remarks(summary):
+        yield _line("Note", remark, "yellow")
 
 
-def _incident(incident: Incident) -> Iterator[Text]:
-    yield _line(f"severity {incident.alert.severity:.1f}", wording.place(incident), "red")
+def _incident(incident: Incident, summary: Summary) -> Iterator[Text]:
+    yield _line(f"severity {incident.record.severity:.1f}", wording.place(incident, summary), "red")
     for cause in incident.alert.causes[:SHOWN_CAUSES]:
         yield _line("", f"  {cause}")
 

@@ -24,6 +24,7 @@ from streamlof.sources import Reader
 from streamlof.sources.files import full_name
 from streamlof.sources.stream import stream_after
 from streamlof.storage import StateError, dumps
+from streamlof.text import notify
 
 if TYPE_CHECKING:
     from streamlof.runtime.checkpoint import Checkpoint
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     help="The label of anomalies, if it is not 1 or true. Repeatable.",
 )
 @click.option("--label-ranges", metavar="FILE", help="The start and end of each known incident.")
+@click.option("--feedback", is_flag=True, help="Also simulate an operator who answers each alert.")
 @click.option("--no-learn", is_flag=True, help="Learn the first FILE, and only score the rest.")
 @click.option("--scores", metavar="OUT.csv", help="Write a row for each event.")
 @click.option("--report", metavar="OUT.html", help="Write a page with charts.")
@@ -50,6 +52,7 @@ def replay(
     label: str | None,
     anomaly_value: Sequence[str],
     label_ranges: str | None,
+    feedback: bool,
     no_learn: bool,
     scores: str | None,
     report: str | None,
@@ -77,7 +80,8 @@ def replay(
         monitors = [candidate.monitor(reader) for candidate in candidates]
         if locked:
             dumps(monitors[0])  # refuses at once a detector that cannot be saved
-        run = Replay(monitors, choose_labels(label, anomaly_value, ranges), learn=not no_learn)
+        labels = choose_labels(label, anomaly_value, ranges)
+        run = Replay(monitors, labels, not no_learn, details=bool(report), feedback=feedback)
         scores_file = outputs.enter_context(open_output(scores)) if scores else None
         report_file = outputs.enter_context(open_output(report)) if report else None
         labelled = bool(label or label_ranges)
@@ -92,6 +96,8 @@ def replay(
     display.show_bad_rows(comparison.summary)
     stdout_taken = STANDARD_STREAM in (scores, report)
     if as_json:
+        for warning in comparison.summary.warnings:
+            notify(f"Note: {warning}")
         click.echo(json.dumps(comparison.to_dict(), indent=2), err=stdout_taken)
     else:
         display.show(Console(stderr=stdout_taken, highlight=False), comparison)
@@ -116,11 +122,12 @@ def _new_checkpoint(path: str, options: Options) -> "Checkpoint":
 def _save(
     checkpoint: "Checkpoint", run: Replay, reader: Reader, options: Options, last: str
 ) -> None:
+    from streamlof.runtime import journal
     from streamlof.runtime.checkpoint import State
 
     monitor, stream = run.runs[0].monitor, stream_after(reader)
     state = State(options.settings(), stream, monitor, run.skipped, run.unusable, full_name(last))
-    state.is_from_replay = True
+    state.is_from_replay, state.journal_position = True, journal.size_of(checkpoint.path)
     checkpoint.save(state, sync=lambda: None)
 
 

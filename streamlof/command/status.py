@@ -30,6 +30,7 @@ def status(checkpoint: Path, as_json: bool) -> None:
         "Keys": _keys(found["keys"], found["evicted_keys"]),
         "Fields": _fields(found["fields"]),
         "Firing": _incidents(found["open_incidents"]),
+        "Verdicts": (f"{id}: {verdict}" for id, verdict in [*found["verdicts"].items()][-SHOWN:]),
         "Delivery": _delivery(found["waiting"]),
     }
     for title, lines in parts.items():

@@ -28,7 +28,8 @@ def adapt(detector: Any) -> Detector:
     if isinstance(detector, type) or not all(
         hasattr(detector, method) for method in ("learn_one", "score_one")
     ):
-        raise TypeError(f"a detector must be a river anomaly detector, not {detector!r:.80}")
+        fix = f": write {detector.__name__}()" if isinstance(detector, type) else ""
+        raise TypeError(f"a detector must be a river anomaly detector, not {detector!r:.80}{fix}")
     return RiverAdapter(detector)
 
 

@@ -21,7 +21,8 @@ class Detector(Stateful, base.AnomalyDetector):
 
     An event is a dict of numbers, in which an absent key is 0, and None or NaN stands for the
     feature's median. A batch is a 2-D array, whose columns are the features 0, 1, 2 and so on, or
-    a pandas, polars or pyarrow frame. Bad input raises before anything changes.
+    a pandas, polars or pyarrow frame. A 1-D array or a series is one feature.
+    Bad input raises before anything changes.
     """
 
     _lock: Any

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamlof.detectors.engine.batch import LARGEST
+from streamlof.events.frames import as_two_dimensional, index_times, is_pandas
 from streamlof.events.table import Table, as_table, transposed
 from streamlof.events.times import duration, parse_time
 
@@ -43,8 +44,9 @@ def number(name: Hashable, value: Any, row: int | None = None) -> float:
     feature = f"feature {name!r}" if row is None else f"feature {name!r} in row {row}"
     if isinstance(value, datetime.date | datetime.timedelta):
         raise TypeError(f"{feature} holds a time: name it as time_field, or drop it")
+    fix = ": drop it, or use streamlof.Monitor, which takes text" * isinstance(value, str)
     if isinstance(value, str | bytes | complex | np.ndarray) or not hasattr(value, "__float__"):
-        raise TypeError(f"{feature} must be a number, not {value!r:.80}")
+        raise TypeError(f"{feature} must be a number, not {value!r:.80}{fix}")
     if abs(value.item() if isinstance(value, np.generic) else value) > LARGEST:
         raise ValueError(f"{feature} must be within ±{LARGEST:g}, not {value!s:.40}")
     return float(value)
@@ -56,8 +58,15 @@ def as_dict(x: Any) -> dict:
         return x.copy()
     if isinstance(x, np.ndarray) and x.ndim == 1:
         return dict(enumerate(x.tolist()))
-    if not hasattr(x, "items"):
-        raise TypeError(f"an event must be a dict of numbers, not {type(x).__name__}")
+    if not hasattr(x, "items") or getattr(x, "ndim", 1) > 1:
+        fix = (
+            "pass it to learn_many or score_many"
+            if np.ndim(x) > 1
+            else 'write {"value": x}' * np.isscalar(x)
+        )
+        raise TypeError(
+            f"an event must be a dict of numbers, not {type(x).__name__}{fix and ': '}{fix}"
+        )
     return dict(x.items())
 
 
@@ -95,8 +104,14 @@ def all_seconds(t: Any, count: int) -> np.ndarray:
 
 
 def as_rows(X: Any, time_field: Hashable = None, absent: float = 0) -> tuple[Rows, Any]:
-    """A batch's features, and its `time_field` column if it has one."""
+    """A batch's features, and its times if it has a `time_field` column or a `DatetimeIndex`."""
+    rows, times = _split(X, time_field, absent)
+    return rows, index_times(X) if times is None else times
+
+
+def _split(X: Any, time_field: Hashable, absent: float) -> tuple[Rows, Any]:
     if not isinstance(X, Rows):
+        X = as_two_dimensional(X)
         numeric = _numeric_rows(X)
         if numeric is None:
             columns = _table(X, time_field, absent).columns
@@ -115,22 +130,18 @@ def as_events(X: Any) -> list[Event]:
         return list(X)
     if isinstance(X, Rows | np.ndarray):
         return as_rows(X)[0].events()
-    return list(_table(X, None))
+    return list(_table(as_two_dimensional(X), None))
 
 
 def _numeric_rows(X: Any) -> Rows | None:
     """A matrix or a pandas frame that holds nothing but numbers, taken whole."""
     if type(X) is np.ndarray and X.ndim == 2:
         names, values = tuple(range(X.shape[1])), X
-    elif _is_pandas(X) and X.columns.is_unique:
+    elif is_pandas(X, "DataFrame") and X.columns.is_unique:
         names, values = tuple(X.columns.tolist()), X.to_numpy()
     else:
         return None
     return Rows(names, np.ascontiguousarray(values, float)) if values.dtype.kind in "biuf" else None
-
-
-def _is_pandas(X: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
 def _table(X: Any, time_field: Hashable, absent: float = 0) -> Table:

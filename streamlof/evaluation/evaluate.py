@@ -34,6 +34,8 @@ def compare(
     label: str | None = None,
     anomaly_values: Iterable[object] | str = (),
     ranges: Iterable[Sequence[Any]] | None = None,
+    feedback: bool = False,
+    details: bool = True,
 ) -> list[Summary]:
     """Replay a stream through several monitors in one pass, and summarise each.
 
@@ -49,6 +51,10 @@ def compare(
         The labels of anomalies, if they are not 1 or true. Every other event is then normal.
     ranges
         Instead of `label`, the `(start, end)` or `(start, end, key)` of each known incident.
+    feedback
+        Also find out what an operator's verdicts on the alerts would change.
+    details
+        Gather what a report shows: the top incidents' fields, and alerts at other thresholds.
     """
     if len({(monitor.key, monitor.time) for monitor in monitors}) != 1:
         raise ValueError("give one monitor, or several with the same key and time fields")
@@ -62,7 +68,10 @@ def compare(
         )
     if isinstance(source, Reader):
         label = label and source.resolve(label)
-    replay = Replay(monitors, choose_labels(label, anomaly_values, ranges, timezone))
+    else:
+        source, *_ = [monitor.prepare(source) for monitor in monitors]
+    labels = choose_labels(label, anomaly_values, ranges, timezone)
+    replay = Replay(monitors, labels, details=details, feedback=feedback)
     deque(replay.steps(source if isinstance(source, Reader) else _blocks(source)), maxlen=0)
     return replay.summaries()
 

@@ -1,67 +1,95 @@
-"""The most severe incidents that a monitor raised."""
+"""The incidents that a monitor raised, the most severe first if there are too many to keep."""
 
 import heapq
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from streamlof.evaluation.labels import NORMAL
-from streamlof.monitor import Alert, Results
+from streamlof.monitor import Alert, IncidentRecord, Results
 
 TOP_INCIDENTS = 10
+MAX_INCIDENTS = 1000
 
 
 @dataclass
 class Incident:
-    """An incident's most severe alert, and the extent of the whole."""
+    """An incident's most severe alert, and the extent of the whole.
+
+    It is a `labelled_anomaly` if one of its alerts is true, as they are counted for the figures.
+    """
 
     alert: Alert
+    record: IncidentRecord  # its latest
     first_row: int
     last_row: int
     events: int = 0
     labelled_anomaly: bool = False
+    alerts: int = 0
+    false_alerts: int = 0
+    traces: list[Any] = field(default_factory=list, repr=False)  # see `evidence`
+
+    @property
+    def is_false(self) -> bool:
+        return self.false_alerts > 0 and not self.labelled_anomaly
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """Severity has a ceiling, so the score and then the extent decide among the worst."""
+        return self.record.severity, self.alert.score, self.events, -self.first_row
 
 
-class TopIncidents:
+class IncidentList:
     def __init__(self) -> None:
-        self._latest: dict[object, Incident] = {}  # of each key; it may still grow
-        self._ended: list[Incident] = []
+        self._by_id: dict[str, Incident] = {}
+        self.false = 0  # how many are, those no longer kept included
+        self._latest: dict[object, Incident] = {}  # of each key, which severe events belong to
 
-    def add(self, results: Results, anomalous: np.ndarray, verdicts: list[int]) -> None:
-        """`verdicts` are the truth about each of the alerts."""
-        waiting = list(zip(results.alerts, verdicts, strict=True))[::-1]
+    def add(self, results: Results, truths: list[int]) -> None:
+        """`truths` are those of the alerts, each of which has one firing record."""
+        alerts = iter(zip(results.alerts, truths, strict=True))
+        opened = []
+        for record in results.incidents:
+            if not record.resolution:
+                alert, truth = next(alerts)
+                if record.id not in self._by_id:
+                    self._by_id[record.id] = Incident(alert, record, alert.row, alert.row)
+                    opened.append(self._by_id[record.id])
+                self.false -= (incident := self._by_id[record.id]).is_false
+                _note(incident, alert, truth)
+                self.false += incident.is_false
+            self.update([record])
+        self._count_events(results, opened[::-1])
+        if len(self._by_id) > 2 * MAX_INCIDENTS:
+            firing = [each for each in self._by_id.values() if not each.record.resolution]
+            self._by_id = {each.record.id: each for each in (*self.top(MAX_INCIDENTS), *firing)}
+            self._latest = {k: i for k, i in self._latest.items() if i.record.id in self._by_id}
+
+    def update(self, records: list[IncidentRecord]) -> None:
+        for record in records:
+            if incident := self._by_id.get(record.id):  # unless it began before the replay
+                incident.record = record
+
+    def top(self, count: int = TOP_INCIDENTS) -> list[Incident]:
+        return heapq.nlargest(count, self._by_id.values(), lambda incident: incident.rank)
+
+    def _count_events(self, results: Results, waiting: list[Incident]) -> None:
         members = np.flatnonzero(results.incident)
-        columns = members, results.row[members], anomalous[members]
-        for at, row, is_anomaly in zip(*(column.tolist() for column in columns), strict=True):
-            while waiting and waiting[-1][0].row <= row:
-                self._note(*waiting.pop())
-            # There is none if the monitor came with an incident already open.
-            if incident := self._latest.get(results.keys[at] if results.keys else None):
-                incident.last_row = row
-                incident.events += 1
-                incident.labelled_anomaly |= is_anomaly
-        while waiting:
-            self._note(*waiting.pop())
-        self._ended = _most_severe(self._ended)
-
-    def top(self) -> list[Incident]:
-        return _most_severe([*self._ended, *self._latest.values()])
-
-    def _note(self, alert: Alert, truth: int) -> None:
-        latest = self._latest.get(alert.key)
-        if latest is None or latest.alert.incident != alert.incident:
-            self._ended += [latest] if latest else []
-            self._latest[alert.key] = Incident(alert, alert.row, alert.row)
-        elif alert.severity > latest.alert.severity:
-            latest.alert = alert
-        self._latest[alert.key].labelled_anomaly |= truth > NORMAL
+        columns = members, results.row[members], results.incident[members]
+        for at, row, number in zip(*(column.tolist() for column in columns), strict=True):
+            while waiting and waiting[-1].first_row <= row:
+                self._latest[waiting[-1].alert.key] = waiting[-1]
+                waiting.pop()
+            incident = self._latest.get(results.keys[at] if results.keys else None)
+            if incident and incident.alert.incident == number:
+                incident.last_row, incident.events = row, incident.events + 1
+        self._latest |= {incident.alert.key: incident for incident in reversed(waiting)}
 
 
-def _most_severe(incidents: Iterable[Incident]) -> list[Incident]:
-    return heapq.nlargest(TOP_INCIDENTS, incidents, _rank)
-
-
-def _rank(incident: Incident) -> tuple[float, ...]:
-    """Severity has a ceiling, so the score and then the extent decide among the worst."""
-    return incident.alert.severity, incident.alert.score, incident.events, -incident.first_row
+def _note(incident: Incident, alert: Alert, truth: int) -> None:
+    incident.alerts += 1
+    incident.false_alerts += truth == NORMAL
+    incident.labelled_anomaly |= truth > NORMAL
+    if alert.severity > incident.alert.severity:
+        incident.alert = alert

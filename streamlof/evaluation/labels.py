@@ -41,6 +41,10 @@ class Labels:
     def check(self) -> None:
         """Refuse, at the end of the stream, labels that have turned out to say nothing."""
 
+    def warnings(self) -> list[str]:
+        """What has been left out of the figures."""
+        return []
+
 
 class FieldLabels(Labels):
     """Labels in a field. An incident is an unbroken run of anomalies among one key's events."""

@@ -1,5 +1,6 @@
 """Labels as ranges of time."""
 
+import difflib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,8 @@ from streamlof.events.zones import as_zone
 from streamlof.monitor import Alert, Results
 from streamlof.sources import InputError, read
 from streamlof.sources.fields import fold
+
+MAX_KEYS, MAX_WARNINGS = 10_000, 5
 
 
 class Range(NamedTuple):
@@ -46,6 +49,8 @@ class RangeLabels(Labels):
         for start, end, key in (Range.parse(*parts, zone=zone) for parts in ranges):
             by_key[key].append((start, end))
         self._spans: dict[str | None, _Spans] = {}
+        self._keys: set[str] = set()  # of the events, up to a bound
+        self._unseen = {key for key in by_key if key is not None}
         numbered = 0
         for key, pairs in by_key.items():
             self._spans[key] = _Spans(pairs, numbered)
@@ -53,6 +58,19 @@ class RangeLabels(Labels):
 
     def mask_keys(self, secrets: Secrets) -> None:
         self._spans = {secrets.value(secrets.key, key): each for key, each in self._spans.items()}
+        self._unseen = {key for key in self._spans if key is not None}
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        for key in sorted(self._unseen)[:MAX_WARNINGS]:
+            nearest = difflib.get_close_matches(key, self._keys, 1)
+            hint = f"; did you mean {nearest[0]!r:.80}?" if nearest else ""
+            warnings.append(
+                f"no event has the key {key!r:.80}, so its label ranges are left out{hint}"
+            )
+        if (more := len(self._unseen) - MAX_WARNINGS) > 0:
+            warnings.append(f"the same holds for {more:,} more keys")
+        return warnings
 
     def truth(self, results: Results) -> np.ndarray:
         truth = np.full(len(results), NORMAL)
@@ -77,6 +95,10 @@ class RangeLabels(Labels):
             for at, key in enumerate(map(str, results.keys)):
                 if key in self._spans:
                     positions[key].append(at)
+                elif len(self._keys) < MAX_KEYS:
+                    self._keys.add(key)
+            self._unseen -= positions.keys()
+            self._keys.update(key for key in positions if key is not None)
         return positions
 
 

@@ -1,18 +1,17 @@
 """Running monitors over a recorded stream."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamlof.evaluation.incidents import TopIncidents
-from streamlof.evaluation.labels import NORMAL, FieldLabels, Labels
-from streamlof.evaluation.quality import Tally
+from streamlof.evaluation.account import Account
+from streamlof.evaluation.evidence import Scored
+from streamlof.evaluation.labels import FieldLabels, Labels
 from streamlof.evaluation.ranges import RangeLabels
-from streamlof.evaluation.stopwatch import Stopwatch
 from streamlof.evaluation.summary import Summary
-from streamlof.evaluation.timeline import Timeline
 from streamlof.monitor import Monitor, Results
 from streamlof.sources import BadLine, Block, InputError
 from streamlof.sources.reader import HOPELESS_BAD_ROWS
@@ -31,10 +30,20 @@ class Step(NamedTuple):
 class Replay:
     """Several monitors, with the same key and time fields, on one pass over a stream.
 
-    Without `learn`, they learn its first file and only score the rest.
+    Without `learn`, they learn its first file and only score the rest. `details` are what a report
+    needs. With `feedback`, a copy of each monitor gets an operator's verdicts.
     """
 
-    def __init__(self, monitors: Sequence[Monitor], labels: Labels, learn: bool = True) -> None:
+    def __init__(
+        self,
+        monitors: Sequence[Monitor],
+        labels: Labels,
+        learn: bool = True,
+        details: bool = False,
+        feedback: bool = False,
+    ) -> None:
+        if feedback and type(labels) is Labels:
+            raise InputError("feedback is simulated from labels: give a label field or ranges")
         if isinstance(labels, RangeLabels) and monitors[0].time is None:
             raise InputError("label ranges need the events' times: name the --time field")
         if isinstance(labels, FieldLabels) and labels.name in (monitors[0].key, monitors[0].time):
@@ -43,7 +52,7 @@ class Replay:
             labels.mask_keys(monitors[0].secrets)
         self.labels, self.learn = labels, learn
         self.first_path: str | None = None
-        self.runs = [_Run(monitor) for monitor in monitors]
+        self.runs = [Account(monitor, details, feedback) for monitor in monitors]
         self.events = self.skipped = 0
         self.bad_rows: list[BadLine] = []
         self.unusable = 0
@@ -52,6 +61,13 @@ class Replay:
 
     def steps(self, blocks: Iterable[Block]) -> Iterator[Step]:
         """Score each event, then learn it. Mostly bad rows raise `InputError`."""
+        with ExitStack() as trying:
+            for run in self.runs:
+                if run.trials:
+                    trying.enter_context(run.monitor.trying(run.trials))
+            yield from self._steps(blocks)
+
+    def _steps(self, blocks: Iterable[Block]) -> Iterator[Step]:
         start = perf_counter()
         for block in blocks:
             self.labels.withhold(block)
@@ -75,7 +91,15 @@ class Replay:
 
     def summaries(self) -> list[Summary]:
         """One for each monitor, once the steps are exhausted."""
-        return [run.summary(self) for run in self.runs]
+        return [run.summary(self._facts()) for run in self.runs]
+
+    def _facts(self) -> dict[str, Any]:
+        """What is the same in each summary."""
+        names = ("events", "skipped", "unusable", "bad_rows", "unusable_values")
+        return {name: getattr(self, name) for name in names} | {
+            "events_per_second": self.events / self.seconds,
+            "warnings": self.labels.warnings(),
+        }
 
     def _keep(self, lines: list[BadLine], kept: list[BadLine]) -> None:
         secrets = self.runs[0].monitor.secrets
@@ -99,56 +123,6 @@ class Replay:
             return None
         truth = self.labels.truth(results[0])
         for run, each in zip(self.runs, results, strict=True):
-            run.add(each, truth, self.labels)
+            run.add(Scored(block.events, each), truth, self.labels, learn)
         self.events += len(truth)
         return Step(np.asarray(block.lines), truth, results)
-
-
-class _Run:
-    """What is kept of one monitor's results."""
-
-    def __init__(self, monitor: Monitor) -> None:
-        self.monitor = monitor
-        self.before, self.late_before = monitor.counts, monitor.late
-        self.stopwatch = Stopwatch(monitor)
-        self.tally = Tally()
-        self.timeline = Timeline()
-        self.incidents = TopIncidents()
-        self.warm_up_events = 0
-
-    def add(self, results: Results, truth: np.ndarray, labels: Labels) -> None:
-        verdicts = [
-            labels.during(alert) if alert.span else int(truth[alert.row - results.row[0]])
-            for alert in results.alerts
-        ]
-        self.tally.add(results, truth, verdicts)
-        self.timeline.add(results, truth > NORMAL)
-        self.incidents.add(results, truth > NORMAL, verdicts)
-        self.warm_up_events += int(np.count_nonzero(results.warming_up))
-
-    def summary(self, replay: Replay) -> Summary:
-        counts, curve = self.monitor.counts, self.tally.ranking.curve()
-        return Summary(
-            events=replay.events,
-            skipped=replay.skipped,
-            unusable=replay.unusable,
-            alerts=counts.alerts - self.before.alerts,
-            incidents=counts.incidents - self.before.incidents,
-            warm_up_events=self.warm_up_events,
-            keys=counts.keys,
-            evicted_keys=counts.evicted - self.before.evicted,
-            interval_seconds=sorted(set(self.monitor.intervals.values())),
-            late_events=self.monitor.late - self.late_before,
-            threshold=self.monitor.threshold,
-            highest_severity=float(self.timeline["severity"].max()),
-            events_per_second=replay.events / replay.seconds,
-            monitor_events_per_second=replay.events / self.stopwatch.seconds,
-            latency_us=self.stopwatch.latency_us(),
-            fields={str(name): made["kind"] for name, made in self.monitor.describe().items()},
-            quality=self.tally.quality(curve),
-            top_incidents=self.incidents.top(),
-            bad_rows=replay.bad_rows,
-            unusable_values=replay.unusable_values,
-            curve=curve,
-            timeline=self.timeline,
-        )

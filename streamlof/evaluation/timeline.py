@@ -8,6 +8,7 @@ MAX_BINS = 2048
 # Each figure of a bin: how two of them merge, and its value for no events.
 FIGURES = {
     "time": (np.fmin, np.nan),
+    "last_time": (np.fmax, np.nan),
     "low": (np.fmin, np.nan),
     "high": (np.fmax, np.nan),
     "severity": (np.fmax, np.nan),
@@ -19,8 +20,8 @@ FIGURES = {
 class Timeline:
     """Bins of `width` consecutive events. When they run out, neighbours merge in pairs.
 
-    `timeline[name]` gives for each bin its earliest `time`, its `low` and `high` score, its
-    highest `severity`, or its number of `alerts` or labelled `anomalies`.
+    `timeline[name]` gives for each bin its earliest `time` and its `last_time`, its `low` and
+    `high` score, its highest `severity`, or its number of `alerts` or labelled `anomalies`.
     """
 
     def __init__(self) -> None:
@@ -43,6 +44,7 @@ class Timeline:
         starts = np.maximum(np.arange(touched.start, touched.stop) * self.width - first, 0)
         values = {
             "time": results.time,
+            "last_time": results.time,
             "low": results.score,
             "high": results.score,
             "severity": results.severity,

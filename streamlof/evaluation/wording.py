@@ -1,11 +1,17 @@
 """A summary in words, for the terminal and the report alike."""
 
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 
 from streamlof.evaluation.incidents import Incident
+from streamlof.evaluation.misses import Miss
 from streamlof.evaluation.quality import Quality
 from streamlof.evaluation.summary import Summary
-from streamlof.text import duration, rounded
+from streamlof.events.records import flatten
+from streamlof.events.times import parse_time
+from streamlof.events.zones import as_zone
+from streamlof.monitor.phrases import time_hint
+from streamlof.text import counted, duration, rounded
 
 MAX_NAME = 80
 
@@ -18,6 +24,12 @@ def figures(summary: Summary) -> dict[str, str]:
         lines["Intervals"] = ", ".join(map(duration, lengths)) + late * bool(summary.late_events)
     if summary.quality.labelled:
         lines |= _against_labels(summary.quality, summary.events)
+    if given := summary.with_feedback:
+        caught, false = summary.quality.incidents_caught, summary.quality.false_alerts
+        lines["With feedback"] = (
+            f"{given.incidents_caught:,} caught (without: {caught:,}), "
+            f"{counted(given.false_alerts, 'false alert')} (without: {false:,})"
+        )
     lines["Speed"] = f"{summary.events_per_second:,.0f} events a second, reading included"
     if latency := summary.latency_us:
         lines["Latency"] = (
@@ -62,19 +74,57 @@ def fields_by_kind(summary: Summary) -> dict[str, list[str]]:
     return kinds
 
 
-def place(incident: Incident) -> str:
-    """Where in the stream an incident's alert is, and how far the incident reaches."""
-    alert = incident.alert
+def place(incident: Incident, summary: Summary) -> str:
+    """When and where an incident was, and what the labels say of it."""
+    alert, rows = incident.alert, (incident.first_row, incident.last_row)
     parts = [
-        f"{duration(alert.span[1] - alert.span[0])} to {moment(alert.time)}"
-        if alert.span
-        else moment(alert.time),
+        when(incident, summary),
         "" if alert.key is None else str(alert.key),
-        f"row {alert.row:,}",
-        f"{incident.events:,} events" if incident.events > 1 else "",
-        "labelled" if incident.labelled_anomaly else "",
+        f"row {rows[0]:,}" + f" to {rows[1]:,}" * (rows[1] > rows[0]),
+        f"{incident.events:,} severe events" if incident.events > 1 else "",
+        f"most severe alert at {moment(alert.time, summary.timezone) or f'row {alert.row:,}'}"
+        if alert.row > incident.first_row
+        else "",
+        truth(incident),
     ]
     return ", ".join(filter(None, parts))
+
+
+def when(incident: Incident, summary: Summary) -> str:
+    """Without a time field, any field that looks like one tells when its alert was."""
+    if incident.record.start is not None:
+        return period(incident.record.start, incident.record.last_seen, summary.timezone)
+    fields = {str(name): value for name, value in flatten(incident.alert.event).items()}
+    with suppress(ValueError):
+        return moment(
+            parse_time(fields.get(unused_time(summary) or ""), as_zone(summary.timezone)),
+            summary.timezone,
+        )
+    return ""
+
+
+def truth(incident: Incident) -> str:
+    if incident.labelled_anomaly:
+        return "labelled" + f" ({counted(incident.false_alerts, 'false alert')})" * bool(
+            incident.false_alerts
+        )
+    return "false" if incident.is_false else ""
+
+
+def missed(miss: Miss, summary: Summary) -> str:
+    key = "" if miss.key is None else str(miss.key)
+    parts = [period(miss.start, miss.end, summary.timezone), key, f"row {miss.first_row:,}"]
+    return ", ".join(filter(None, [*parts, counted(miss.events, "event")]))
+
+
+def unused_time(summary: Summary) -> str | None:
+    times = (name for name, kind in summary.fields.items() if kind == "time")
+    return next(times, None) if summary.time_field is None else None
+
+
+def remarks(summary: Summary) -> list[str]:
+    time = unused_time(summary)
+    return summary.warnings + ([time_hint(time)] if time else [])
 
 
 def listed(names: list[str], most: int) -> str:
@@ -90,19 +140,28 @@ def share(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.3f}"
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
-
-
-def moment(seconds: float | None) -> str:
+def moment(seconds: float | None, zone: str = "UTC") -> str:
     """
-    >>> moment(86_400.5), moment(float("nan"))
-    ('1970-01-02 00:00:00', '')
+    >>> moment(86_400.5), moment(0, "Asia/Tokyo"), moment(float("nan"))
+    ('1970-01-02 00:00:00 UTC', '1970-01-01 09:00:00 JST', '')
     """
     try:
-        return "" if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %X}"
+        local = None if seconds is None else datetime.fromtimestamp(seconds, as_zone(zone))
     except (OverflowError, OSError, ValueError):
         return ""
+    return f"{local:%Y-%m-%d %X %Z}" if local else ""
+
+
+def period(start: float | None, end: float | None, zone: str) -> str:
+    """
+    >>> period(0, 5400, "UTC")
+    '1970-01-01 00:00:00 to 01:30:00 UTC'
+    """
+    first, last = moment(start, zone), moment(end, zone)
+    if first == last or not (first and last):
+        return first
+    first = first[:19] if first[19:] == last[19:] else first
+    return f"{first} to {last.removeprefix(first[:11])}"
 
 
 def _events(summary: Summary) -> str:

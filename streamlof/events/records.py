@@ -25,7 +25,15 @@ def flatten(event: Event) -> Event:
         if len(event) <= MAX_FIELDS and SCALARS.issuperset(map(type, event.values())):
             return event
     elif not isinstance(event, Mapping):
-        raise BadEvent(f"an event is a mapping of fields, not {type(event).__name__}")
+        fix = "pass a dict"
+        if hasattr(event, "shape") and event.shape:
+            is_row = len(event.shape) == 1 and hasattr(event, "to_dict")
+            fix = (
+                "pass row.to_dict(), or the whole frame to process_many"
+                if is_row
+                else "call process_many"
+            )
+        raise BadEvent(f"an event is a mapping of fields, not {type(event).__name__}: {fix}")
     flat: dict[Any, Any] = {}
     _gather(event.items(), flat, depth=1)
     return flat

@@ -1,6 +1,7 @@
 """Events stored column by column."""
 
 import itertools
+import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, overload
@@ -97,8 +98,13 @@ def transposed(events: Sequence[Mapping], absent: Any = None, verbatim: Sequence
 
 def chunks(events: Any) -> Iterator[Sequence[Any]]:
     """Cut an iterable of events, a table or a data frame into sequences of bounded length."""
-    if isinstance(events, Mapping | str | bytes):
-        raise TypeError(f"expected events or a data frame, not one {type(events).__name__}")
+    if isinstance(events, Mapping | str | bytes | os.PathLike):
+        fix = (
+            "for one event, call process"
+            if isinstance(events, Mapping)
+            else "for a file, pass its path to streamlof.evaluation.evaluate, or a frame of it"
+        )
+        raise TypeError(f"expected events or a data frame, not one {type(events).__name__}: {fix}")
     table = events if isinstance(events, Sequence | Iterator) else as_table(events)
     if isinstance(table, Table):
         size = TABLE_CELLS // max(len(table.columns), 1) + 1

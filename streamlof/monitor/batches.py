@@ -10,7 +10,7 @@ import numpy as np
 from streamlof.detectors.adapter import is_ours
 from streamlof.monitor.findings import Finding, Observed
 from streamlof.monitor.model import Model
-from streamlof.monitor.stages import Recipe, Stages
+from streamlof.monitor.stages import Recipe, Rules, Stages
 
 THREADED_RUN = 24  # events; in shorter runs, too much of the time is spent holding the GIL
 MAX_THREADS = 8
@@ -23,12 +23,11 @@ class Run:
     model: Model
     stages: Stages
     key: Any
-    threshold: float
+    rules: Rules
     places: Any = field(default_factory=list)
     rows: Any = field(default_factory=list)
     commonest: list[dict[Any, str]] = field(default_factory=list)  # empty without categories
-    verdicts: Any = None
-    blames: Any = None
+    scores: Any = None
 
 
 class Noted(NamedTuple):
@@ -60,7 +59,7 @@ class Batch:
 
 
 def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe, learn: bool) -> None:
-    """Fill in each run's verdicts. Keys share no state, so long runs are spread over the cores."""
+    """Fill in each run's scores. Keys share no state, so long runs are spread over the cores."""
     by_model: dict[Model, list[Run]] = {}
     for run in runs:
         by_model.setdefault(run.model, []).append(run)
@@ -68,9 +67,7 @@ def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe, learn: bool) 
     def score(own_runs: list[Run]) -> None:
         for run in own_runs:
             run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
-            run.verdicts, run.blames = run.stages.score(
-                rows, times[run.places], recipe, run.threshold, learn
-            )
+            run.scores = run.stages.score(rows, times[run.places], recipe, run.rules, learn)
 
     threads = min(len(by_model), _cores(), MAX_THREADS)
     if threads > 1 and len(times) >= THREADED_RUN * len(runs) and is_ours(recipe.detector):

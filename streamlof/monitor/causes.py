@@ -12,6 +12,7 @@ from streamlof.monitor.results import Cause
 
 MAX_CAUSES = 5
 MIN_SHARE = 0.1
+RARE = 1.5  # a rarity from which a value is in at most about 3% of events
 
 
 class Blame(NamedTuple):
@@ -19,7 +20,8 @@ class Blame(NamedTuple):
 
     strength: float  # of the series
     numbers: np.ndarray  # its findings
-    categories: np.ndarray  # the strength of each
+    categories: np.ndarray  # the strength of each,
+    rarities: np.ndarray  # and its rarity
 
 
 def causes_of(
@@ -36,8 +38,10 @@ def causes_of(
             numbers, blame.numbers.tolist(), parts.tolist(), strict=False
         )
     ] + [
-        Cause(name, fields[name], commonest[name], strength, kind)
-        for (name, kind), strength in zip(categories, blame.categories.tolist(), strict=False)
+        Cause(name, fields[name], commonest[name], strength, kind if rarity >= RARE else "mix")
+        for (name, kind), strength, rarity in zip(
+            categories, blame.categories.tolist(), blame.rarities.tolist(), strict=False
+        )
         if fields.get(name) is not None and name in commonest
     ]
     ranked = sorted(filter(None, candidates), key=lambda cause: -cause.share)
@@ -58,7 +62,7 @@ def with_shares(ranked: list[Cause], least: float = MIN_SHARE) -> list[Cause]:
 
 
 def _number(name: Any, finding: tuple, fields: Event, strength: float) -> Cause | None:
-    *_, observed, usual, basis, _ = finding
+    *_, observed, usual, _, basis, _ = finding
     if math.isnan(observed):
         return None
     is_whole = BASES[basis] in ("frozen", "missing") or isinstance(fields.get(name), int)

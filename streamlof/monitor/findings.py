@@ -28,6 +28,8 @@ class Finding(NamedTuple):
     line: int = 0  # the number of the key's lines before this one
     is_novel: bool = False  # a line holds a value never seen
     opens: bool = False  # a row opens an incident
+    is_rise: bool = False  # a row only shows how one goes on
+    ordinary: float = 0.0  # the size that its first cause reaches in ordinary rows
     step: float = 0.0  # the usual seconds between the key's events
     is_lasting: bool = False  # the intervals are about to take this for the usual
 

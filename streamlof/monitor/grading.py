@@ -11,7 +11,7 @@ from streamlof.detectors.engine.batch import LARGEST
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.features.slots import slot_of
 from streamlof.monitor.combination import FAINT, severity_of, strongest
-from streamlof.monitor.policy import QUIET, Policy
+from streamlof.monitor.policy import Policy
 from streamlof.monitor.signals import EventSignals
 
 NOTABLE = 1.0  # a strength of the detector's
@@ -19,13 +19,15 @@ VERDICT = np.dtype(
     [
         ("score", "f8"),
         ("severity", "f8"),
-        ("unexplained", "f8"),  # the strength of the detector's score, as far as a log heeds it
-        ("opens", "?"),  # an incident
-        ("alert", "?"),
+        ("warming_up", "?"),
         ("calms", "?"),  # any incident is over with this event,
         ("is_shifted", "?"),  # though its field has not come back
+        ("opens", "?"),  # an incident
+        ("alert", "?"),
+        ("rises", "?"),  # without an alert, its incident has a new peak or still goes on
+        ("spike", "f8"),  # its severity without the events before it
+        ("unexplained", "f8"),  # the strength of the detector's score, as far as a log heeds it
         ("step", "f8"),
-        ("warming_up", "?"),
     ],
     align=True,
 )
@@ -50,7 +52,9 @@ class Grader(Sized):
 
 def blamed(verdicts: np.ndarray) -> np.ndarray:
     """The places of the verdicts whose causes may be needed."""
-    return np.flatnonzero(verdicts["alert"] | (verdicts["unexplained"] >= NOTABLE))
+    return np.flatnonzero(
+        verdicts["alert"] | verdicts["rises"] | (verdicts["unexplained"] >= NOTABLE)
+    )
 
 
 @kernel
@@ -62,13 +66,14 @@ def grade(
     categories: np.ndarray,
     times: np.ndarray,
     threshold: float,
+    recurring: np.ndarray,
     learn: bool,
     verdicts: Any,
 ) -> int:
     """Fill in the verdicts, and return how many of them `blamed` picks.
 
     `series` and `fields` are the findings of the series. Each rarity in `categories` is replaced
-    by its strength.
+    by its strength. `recurring` marks the rows that are like a real incident, or is empty.
     """
     signals, policy, notable = grader.signals, grader.policy, 0
     for row in range(len(scores)):
@@ -89,12 +94,15 @@ def grade(
         strength = strongest(found.strength, found.dependence, alone)
         verdict.score, verdict.warming_up = score, grader.count < WARM_UP
         verdict.severity = 0.0 if verdict.warming_up else severity_of(strength)
-        spike = severity_of(max(found.spike, alone))
-        incidents = policy.incidents
-        verdict.alert = policy.decide(verdict.severity, threshold, spike, found.step, fields[row])
-        verdict.opens = policy.incidents > incidents
-        verdict.calms, verdict.is_shifted = policy.quiet == QUIET, policy.has_accepted()
-        verdict.step = found.step
-        notable += verdict.alert or verdict.unexplained >= NOTABLE
+        verdict.spike, verdict.step = severity_of(max(found.spike, alone)), found.step
+        policy.decide(verdict, threshold, len(recurring) > 0 and recurring[row], fields[row])
+        notable += verdict.alert or verdict.rises or verdict.unexplained >= NOTABLE
         grader.count += learn
     return notable
+
+
+@kernel
+def decide_again(policy: Policy, fields: np.ndarray, threshold: float, verdicts: Any) -> None:
+    """What another policy, with another threshold, makes of graded rows."""
+    for row in range(len(verdicts)):
+        policy.decide(verdicts[row], threshold, False, fields[row])

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from streamlof.monitor.cases import Precedents
 from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.policy import QUIET
 from streamlof.monitor.results import Cause
@@ -25,13 +26,28 @@ class Incidents(Stateful):
     length: float = 0.0  # of the key's spans
     peak: float = 0.0
     has_interval: bool = False
+    is_muted: bool = False  # it has not alerted, since the like was said to be fine
+    findings: int = 0
     told: list[tuple[Any, Any]]  # the subjects of the causes that its alerts have given
 
     def __init__(self) -> None:
         self.told = []
 
-    def admit(self, finding: Finding) -> bool:
-        """Whether a severe finding alerts."""
+    def admit(self, finding: Finding, precedents: Precedents | None = None) -> bool:
+        """Whether a severe finding alerts. A muted incident does as soon as it is not like those
+        that were fine.
+        """
+        number = self.number
+        alerts = not finding.is_rise and self._follow(finding)
+        is_silent = self.is_muted or self.number > number
+        self.findings = 0 if self.number > number else self.findings + 1
+        if not (alerts or self.is_muted):
+            return False
+        is_fine = precedents is not None and precedents.excuse(finding, self.findings)
+        self.is_muted = is_fine and is_silent
+        return not is_fine
+
+    def _follow(self, finding: Finding) -> bool:
         self.length = finding.length or self.length
         spans = QUIET_SPANS if self.has_interval or finding.span else 0
         quiet = max(QUIET_SECONDS, spans * self.length)

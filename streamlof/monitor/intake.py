@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamlof.detectors.series.series import WARM_UP
+from streamlof.events.frames import INDEX
 from streamlof.events.limits import BadEvent
 from streamlof.events.records import Event, flatten
 from streamlof.events.secrets import Masked
@@ -15,14 +16,15 @@ from streamlof.events.table import Table, as_list
 from streamlof.events.times import parse_time, parse_times
 from streamlof.features.encoder import Oddity
 from streamlof.features.lines import Line
-from streamlof.features.spans import OFF
 from streamlof.monitor.batches import Batch, Noted, Run
+from streamlof.monitor.cases import Cases
 from streamlof.monitor.findings import Finding, Observed, Sign
 from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.logs.intervals import Context
 from streamlof.monitor.model import Model
 from streamlof.monitor.pulse import ON_TIME
 from streamlof.monitor.setup import Setup
+from streamlof.monitor.stages import Rules
 from streamlof.monitor.tables import CHUNK, as_columns, matrix, places_by_key
 
 
@@ -37,11 +39,12 @@ class Entry(NamedTuple):
 class Intake:
     """Turns events into batches. `learn` is that of the call at hand."""
 
-    def __init__(self, setup: Setup, keys: Keys) -> None:
+    def __init__(self, setup: Setup, keys: Keys, cases: Cases) -> None:
         self.key, self.time = setup.parameters["key"], setup.parameters["time"]
         self.recipe, self.thresholds, self.keys = setup.recipe, setup.thresholds, keys
-        self.has_clock = self.recipe.timed and self.recipe.interval != OFF
-        self.learn = True
+        self.has_clock = setup.has_clock
+        self.cases, self.learn = cases, True
+        self.trials: tuple[float, ...] = ()
         self.last_time = math.nan
         self.unusable = 0  # values
 
@@ -49,6 +52,13 @@ class Intake:
     def stranger(self) -> Model:
         """Scores the events of keys that have no model, when none may be made."""
         return Model(self.recipe)
+
+    def rules(self, key: Any) -> Rules:
+        return Rules(self.thresholds.of(key), self.cases.precedents.get(key), self.trials)
+
+    def patience_of(self, key: Any) -> tuple[float, float]:
+        precedents = self.cases.precedents.get(key)
+        return precedents.patience if precedents else (0.0, math.inf)
 
     def batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
         """Encode by columns where possible, once the first rows have shown what the fields are."""
@@ -68,18 +78,14 @@ class Intake:
         """Add an event to a batch that has these latest runs, or raise BadEvent."""
         fields, learn = self.recipe.secrets.masked(flatten(event)), self.learn
         key = None if self.key is None else as_key(fields.get(self.key), self.key)
-        try:
-            time = (
-                math.nan
-                if self.time is None
-                else parse_time(fields.get(self.time), self.recipe.zone, self.last_time)
-            )
-        except ValueError as error:
-            raise BadEvent(f"field {self.time!r}: {error}") from None
+        time = math.nan if self.time is None else self._time_of(fields)
         known = self.keys.models.get(key)
         model = known or (Model(self.recipe) if learn else self.stranger)
         oddities: list[Oddity] = []
-        fields, row, line = model.encode(fields, time, self.recipe, learn, oddities)
+        rules = self.rules(key)
+        fields, row, line = model.encode(
+            fields, time, self.recipe, learn, oddities, bool(rules.real)
+        )
         self.last_time = time
         if oddities:
             unusable = [(position, str(odd)) for odd in oddities if odd.is_unusable]
@@ -89,7 +95,7 @@ class Intake:
             self.keys.touch(key, model)
         run, place = latest.get(model), len(batch.index)
         if run is None or run.stages is not model.stages or len(row) != len(run.rows[0]):
-            run = latest[model] = Run(model, model.stages, key, self.thresholds.of(key))
+            run = latest[model] = Run(model, model.stages, key, rules)
             batch.runs.append(run)
         run.places.append(place)
         run.rows.append(row)
@@ -109,6 +115,14 @@ class Intake:
         self._wake(-1, batch)
         batch.nows.append(self.keys.clock.now)
         return batch
+
+    def _time_of(self, fields: Event) -> float:
+        if self.time == INDEX and INDEX not in fields and not math.isnan(self.last_time):
+            return self.last_time  # only a frame has an index
+        try:
+            return parse_time(fields.get(self.time), self.recipe.zone, self.last_time)
+        except ValueError as error:
+            raise BadEvent(f"field {self.time!r}: {error}") from None
 
     def _by_events(self, events: Sequence[Event]) -> Batch:
         batch = Batch()
@@ -135,7 +149,7 @@ class Intake:
                     model,
                     model.stages,
                     key,
-                    self.thresholds.of(key),
+                    self.rules(key),
                     places[key],
                     matrix(table, model, places[key]),
                 )
@@ -221,6 +235,7 @@ class Intake:
             self._read(key, model, entry, pulse.latest, time, batch, place)
         if beat.is_warm:
             model.decide(pulse, self.recipe)
+            pulse.bounds = self.patience_of(key)
         if clock.is_due():
             self._wake(place, batch)
 
@@ -264,12 +279,13 @@ class Intake:
         batch.noted += [
             Noted(place, key, model, finding._replace(length=length))
             for finding in sorted(findings, key=lambda finding: finding.time)
-            if finding.severity >= self.thresholds.of(key)
+            if finding.severity >= self.rules(key).lowest
         ]
 
     def _context(self, key: Any, model: Model) -> Context:
         encoder, learn = model.encoder, self.learn
         is_warm = encoder.count - learn >= WARM_UP  # before the event at hand
-        return Context(
-            encoder.kinds, self.recipe.directions, self.thresholds.of(key), learn, is_warm
-        )
+        threshold, precedents = self.thresholds.of(key), self.cases.precedents.get(key)
+        threshold = min(threshold, *self.trials) if self.trials else threshold
+        recurs = precedents.recurs if precedents and precedents.real else None
+        return Context(encoder.kinds, self.recipe.directions, threshold, learn, is_warm, recurs)

@@ -5,6 +5,7 @@ import heapq
 import math
 from typing import Any
 
+from streamlof.monitor.cases import Case, Cases
 from streamlof.monitor.ceilings import DAY
 from streamlof.monitor.findings import Finding, Observed, Sign, Source
 from streamlof.monitor.incidents import QUIET_SECONDS, QUIET_SPANS
@@ -61,10 +62,13 @@ class Ledger(Stateful):
 
     has_clock: bool
     firing: dict[Any, Firing]
+    cases: Cases
+    opened: int = 0
     groups: list[tuple[str, float, float]]  # the id, and when its first and its latest began
 
     def __init__(self, has_clock: bool) -> None:
         self.has_clock, self.firing, self.groups = has_clock, {}, []
+        self.cases = Cases()
         self.reschedule()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -109,6 +113,7 @@ class Ledger(Stateful):
             firing = self._open(alert, finding)
         if firing:
             self._extend(firing, finding, finding.time if math.isnan(now) else now)
+            self._describe(firing, finding)
         if alert and firing:
             firing.record = firing.record._replace(causes=list(map(_storable, alert.causes)))
             records.append(firing.record)
@@ -130,6 +135,7 @@ class Ledger(Stateful):
             case Sign.HEARD if firing.recovery:
                 firing.is_silent = firing.is_new_level = False
                 firing.see(observed.time, 0.0, now, firing.recovery)
+                self.measure_silence(firing.record)
         self._schedule(firing)
 
     def records(self, now: float | None) -> list[IncidentRecord]:
@@ -138,6 +144,19 @@ class Ledger(Stateful):
             each.record._replace(last_seen=now) if each.is_silent else each.record
             for each in self.firing.values()
         ]
+
+    def measure_silence(self, record: IncidentRecord) -> None:
+        if (case := self.cases.find(record.id, record.key)) and case.silence:
+            case.silence = case.silence[0], (record.last_seen or 0.0) - (record.start or 0.0)
+            self.cases.note_change(record.key)
+
+    def _describe(self, firing: Firing, finding: Finding) -> None:
+        case = self.cases.find(firing.record.id, firing.record.key)
+        if case and finding.source == Source.SILENCE:
+            case.silence = case.silence or (finding.causes[0].value,) * 2
+        elif case:
+            case.add(finding)
+            self.cases.note_change(case.key)
 
     def _open(self, alert: Alert, finding: Finding) -> Firing:
         start = alert.span[0] if alert.span else alert.time
@@ -149,6 +168,8 @@ class Ledger(Stateful):
         group = self._group(id, float(moment), max(TOGETHER, finding.length))
         record = IncidentRecord(id, alert.key, alert.incident, group, start, alert.time, row, 0, [])
         firing = self.firing[alert.key] = self._by_id[id] = Firing(record)
+        self.cases.open(id, Case(alert.key, finding))
+        self.opened += 1
         return firing
 
     def _extend(self, firing: Firing, finding: Finding, now: float) -> None:

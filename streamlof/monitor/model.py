@@ -1,5 +1,6 @@
 """Everything that is known about one key."""
 
+import functools
 import math
 from typing import Any
 
@@ -17,7 +18,7 @@ from streamlof.monitor.footprint import footprint
 from streamlof.monitor.incidents import Incidents
 from streamlof.monitor.logs.log import MANY_VALUES, Log
 from streamlof.monitor.pulse import Pulse
-from streamlof.monitor.stages import Recipe, Stages, feature_name
+from streamlof.monitor.stages import Recipe, Rules, Stages, feature_name
 from streamlof.storage.state import Stateful, require
 
 
@@ -34,6 +35,11 @@ class Model(Stateful):
         self.encoder, self.census, self.incidents = Encoder(), Census(), Incidents()
         self.stages = Stages(recipe, self.encoder.columns)
         self.log = Log(is_undecided=recipe.timed and recipe.interval != OFF)
+
+    @functools.cached_property
+    def trials(self) -> dict[float, Incidents]:
+        """Its incidents at other thresholds, which are not saved."""
+        return {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -62,13 +68,19 @@ class Model(Stateful):
         return footprint(*sizes, capacity_for(events), self.stages.timed, is_log)
 
     def encode(
-        self, fields: Event, time: float, recipe: Recipe, learn: bool, oddities: list[Oddity]
+        self,
+        fields: Event,
+        time: float,
+        recipe: Recipe,
+        learn: bool,
+        oddities: list[Oddity],
+        wants_line: bool,
     ) -> tuple[Event, list[float], Line | None]:
         """The fields with their maps folded, their row, and their line if the log needs one."""
         encoder, census = self.encoder, self.census
         maps = len(encoder.maps.kept)
         fields = encoder.maps.fold(fields) if maps else fields
-        line = Line() if self.log.reads_texts or encoder.templates else None
+        line = Line() if wants_line or self.log.reads_texts or encoder.templates else None
         row = encoder.encode(fields, recipe.schema, learn, line, oddities)
         if oddities and (words := [odd for odd in oddities if not odd.is_unusable]):
             line = line or Line()
@@ -130,5 +142,7 @@ class Model(Stateful):
         kept = self.encoder.expire(unseen)
         self.log.news.forget(unseen)
         self.stages = Stages(recipe, self.encoder.columns)
-        self.stages.score(np.ascontiguousarray(rows[:-1, kept]), times[:-1], recipe, math.inf, True)
+        self.stages.score(
+            np.ascontiguousarray(rows[:-1, kept]), times[:-1], recipe, Rules(math.inf), True
+        )
         return [row[column] for column in kept]

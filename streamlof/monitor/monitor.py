@@ -2,14 +2,22 @@
 
 import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+from streamlof.events.frames import (
+    INDEX,
+    as_two_dimensional,
+    index_times,
+    require_columns,
+    with_index,
+)
 from streamlof.events.records import Event
 from streamlof.events.secrets import Masked, Secrets
-from streamlof.events.table import chunks
+from streamlof.events.table import Table, chunks
 from streamlof.events.times import parse_time
 from streamlof.features.spans import AUTO
 from streamlof.monitor.batches import Batch, score_runs
@@ -22,8 +30,15 @@ from streamlof.monitor.model import Model
 from streamlof.monitor.results import Counts, Due, IncidentRecord, Result, Results
 from streamlof.monitor.retuning import retune
 from streamlof.monitor.setup import Setup
-from streamlof.monitor.verdicts import conclude
+from streamlof.monitor.thresholds import Thresholds
+from streamlof.monitor.verdicts import Conclusion
 from streamlof.storage.state import Stateful, plain, require, storable, typed
+from streamlof.text import counted
+
+SLIPS = dict.fromkeys(("learn_one", "score_one"), "process(event)") | dict.fromkeys(
+    ("fit", "predict", "fit_predict", "learn_many", "score_many", "score_learn_many"),
+    "process_many(events)",
+)
 
 
 class MonitorState(TypedDict):
@@ -110,8 +125,8 @@ class Monitor(Stateful):
         setup = self._setup
         limits = setup.parameters["max_keys"], setup.parameters["max_memory"]
         self._keys: Keys = Keys(*limits, Clock(setup.recipe.interval))
-        self._intake: Intake = Intake(setup, self._keys)
-        self._ledger: Ledger = Ledger(self._intake.has_clock)
+        self._ledger: Ledger = Ledger(setup.has_clock)
+        self._intake: Intake = Intake(setup, self._keys, self._ledger.cases)
         self._events: int = 0
         self._alerts: int = 0
         self._incidents: int = 0
@@ -139,10 +154,24 @@ class Monitor(Stateful):
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
         self._intake.unusable, self._intake.last_time = state["unusable"], state["last_time"]
         self._keys.clock, self._ledger = state["clock"], state["ledger"]
+        self._intake.cases = self._ledger.cases
         require(state["clock"].pulses.keys() <= state["models"].keys(), "a key has no model")
         for key, model in state["models"].items():
             require(model.stages.timed == self._setup.recipe.timed, "a key disagrees about time")
             self._keys.touch(key, model)
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name in ("key", "time") if (value := getattr(self, name))]
+        counts, settings = self.counts, ", ".join([*given, f"threshold={self.threshold:g}"])
+        seen = f"{counted(counts.events, 'event')}, {counted(counts.alerts, 'alert')}"
+        keys = f"{counted(counts.keys, 'key')} ({counts.warming_up:,} warming up)"
+        return f"<Monitor({settings}): {seen}, {len(self._ledger.firing):,} firing, {keys}>"
+
+    if not TYPE_CHECKING:  # or any attribute would pass the type checker
+
+        def __getattr__(self, name: str) -> Any:
+            fix = f": it scores and learns in one call, {SLIPS[name]}" if name in SLIPS else ""
+            raise AttributeError(f"a Monitor has no attribute {name!r}{fix}", name=name, obj=self)
 
     @property
     def key(self) -> Any:
@@ -253,8 +282,38 @@ class Monitor(Stateful):
                 raise TypeError(f"a monitor has no argument {min(unknown)!r}")
             setup, old = Setup(self._setup.parameters | changes), self._intake
             retune(self._setup, setup, self._keys, self._ledger)
-            self._setup, self._intake = setup, Intake(setup, self._keys)
+            self._setup, self._intake = setup, Intake(setup, self._keys, self._ledger.cases)
             self._intake.unusable, self._intake.last_time = old.unusable, old.last_time
+
+    def feedback(self, incident: str, verdict: str | None) -> None:
+        """Say that the incident with this id was "real" or "fine", or with None take that back.
+
+        After "fine" the like no longer alerts for its key, and after "real" it always does.
+        """
+        with self._lock:
+            for record in self.open_incidents:
+                if record.id == incident:
+                    self._ledger.measure_silence(record)
+            key = self._ledger.cases.judge(incident, verdict).key
+            if pulse := self._keys.clock.pulses.get(key):
+                pulse.bounds = self._intake.patience_of(key)
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """By incident."""
+        judged = self._ledger.cases.judged.values()
+        return {id: str(case.verdict) for cases in judged for id, case in cases.items()}
+
+    @contextmanager
+    def trying(self, thresholds: Iterable[float]) -> Iterator[None]:
+        """Have the results of `process_many` hold, as `trials`, the alerts at other thresholds."""
+        if self._events:
+            raise ValueError("other thresholds can only be tried from the first event on")
+        self._intake.trials = tuple(Thresholds(each, {}).default for each in thresholds)
+        try:
+            yield
+        finally:
+            self._intake.trials = ()
 
     def process(self, event: Event, *, learn: bool = True) -> Result:
         """Score an event and learn it, or raise BadEvent and change nothing.
@@ -266,13 +325,13 @@ class Monitor(Stateful):
             self._prepared(learn).take(event, 0, batch, {})
             (run,), (key,), (time,) = batch.runs, batch.keys, batch.times
             rows, moment = np.array(run.rows, float), time if self.time else None
-            run.verdicts, run.blames = run.stages.score(
-                rows, np.array(batch.times), self._setup.recipe, run.threshold, learn
+            verdicts, _, blames = run.scores = run.stages.score(
+                rows, np.array(batch.times), self._setup.recipe, run.rules, learn
             )
-            score, severity, *_, calms, _, _, warming_up = run.verdicts.item()
+            score, severity, warming_up, calms, *_ = verdicts.item()
             severity = max(0.0 if batch.lines else severity, batch.severities.get(0, 0.0))
             may_resolve = self._ledger.firing and (calms or self._may_resolve(batch, row))
-            if severity < run.threshold and not (batch.noted or run.blames or may_resolve):
+            if severity < run.rules.threshold and not (batch.noted or blames or may_resolve):
                 self._events += 1
                 return Result(row, moment, key, score, severity, None, 0, warming_up)
             run.places = np.zeros(1, int)
@@ -292,13 +351,36 @@ class Monitor(Stateful):
         The results are exactly those of the loop. Bad events are listed in `rejected`.
         """
         parts = []
-        for chunk in chunks(events):
+        for chunk in chunks(self.prepare(events)):
             with self._lock:
                 for piece, batch in self._prepared(learn).batches(chunk):
                     times = np.asarray(batch.times, float)
                     score_runs(batch.runs, times, self._setup.recipe, learn)
                     parts.append(self._conclude(batch, piece, learn))
-        return Results.join(parts or [self._conclude(Batch(), [], learn)])
+        results = Results.join(parts or [self._conclude(Batch(), [], learn)])
+        results.source = events if isinstance(events, Sized) else None
+        results.timezone = self._setup.parameters["timezone"] or "UTC"
+        results.unscored = tuple(
+            name for name, kind in self._setup.recipe.schema.fixed.items() if kind != "number"
+        )
+        return results
+
+    def prepare(self, events: Any) -> Any:
+        """A frame with its key and time as columns. A new monitor that has no time field takes its
+        times from a `DatetimeIndex` from now on.
+        """
+        events = as_two_dimensional(events)
+        if not hasattr(events, "columns") or isinstance(events, Table):
+            return events
+        with self._lock:
+            if self.time is None and not self._events and index_times(events) is not None:
+                lock, trials = self._lock, self._intake.trials
+                parameters: dict[str, Any] = self._setup.parameters | {"time": INDEX}
+                Monitor.__init__(self, **parameters)
+                self._lock, self._intake.trials = lock, trials
+        events = with_index(events, self.key, self.time)
+        require_columns(events, key=self.key, time=None if self.time == INDEX else self.time)
+        return events
 
     def advance(self, time: Any, *, learn: bool = True) -> Due:
         """Say that the stream has reached this time, and get the alerts that are due by then.
@@ -327,11 +409,11 @@ class Monitor(Stateful):
         return self._intake
 
     def _conclude(self, batch: Batch, events: Sequence[Event], learn: bool) -> Results:
-        results, incidents = conclude(
-            batch, Masked(events, self.secrets), self._events, self._ledger, learn
-        )
+        conclusion = Conclusion(batch, Masked(events, self.secrets), self._events, learn)
+        opened, results = self._ledger.opened, conclusion.results(self._intake.rules, self._ledger)
+        results.trials = {each: conclusion.alerts_at(each) for each in self._intake.trials}
         results.keys = results.keys if self.key else None
         self._events += len(results)
         self._alerts += len(results.alerts)
-        self._incidents += incidents
+        self._incidents += self._ledger.opened - opened
         return results

@@ -19,6 +19,8 @@ _PHRASES = {
     "missing": "{} has been missing for {} rows",
     "category": "{} is {}, which is rare (most often {})",
     "message": "{} is {}, which is rare (most often {})",
+    "mix": "{} is {}, in an unusual mix of values (most often {})",
+    "recurrence": "{} is {}, as in an incident that was real",
     "detector": "{} is {}, usually {}, in an event that the detector finds unusual",
     "rate": "the {} is {}, usually {}",
     "silence": "the {} is 0: silence for {}, where there is usually an event every {}",
@@ -41,9 +43,9 @@ _ENDINGS = {
 def of_cause(cause: Any) -> str:
     name = str(cause.field)
     name = name if name.isprintable() else repr(name)
-    value, usual, portion = _show(cause.value), _show(cause.usual), ""
+    (value, usual), portion = _apart(cause.value, cause.usual), ""
     if cause.portion is not None:
-        usual, portion = _percent(float(cause.usual)), _percent(cause.portion)
+        portion, usual = _percents(cause.portion, float(cause.usual))
         value = cause.value if _WORD.fullmatch(str(cause.value)) else value
     elif cause.basis == "rate":
         value, usual = _rates(cause.value, float(cause.usual), cause.unit)
@@ -62,6 +64,13 @@ def of_resolution(key: Any, causes: Sequence[Any], resolution: str, seconds: flo
     return f"{subject} {ending}; the alert was that {_reasons(causes)}."
 
 
+def time_hint(field: str) -> str:
+    return (
+        f"the field {field!r:.80} looks like a time, and is not used as one: name it with --time "
+        "to get daily rhythms, rates and silence"
+    )
+
+
 def of_key(key: Any) -> str:
     return printable(str(key)[:120])
 
@@ -71,8 +80,37 @@ def _reasons(causes: Sequence[Any]) -> str:
     return ", and ".join(reasons) or "the detector finds an event unusual"
 
 
-def _percent(part: float) -> str:
-    return f"{100 * part:.0f}%" if part >= 0.095 else f"{round(100 * part, 2):.2g}%"
+def _apart(value: Any, usual: Any) -> tuple[str, str]:
+    """With as many digits as it takes to tell two numbers apart.
+
+    >>> _apart(101.31, 101.304), _apart(1200, 1200.2)
+    (('101.31', '101.3'), ('1200', '1,200.2'))
+    """
+    shown = _show(value), _show(usual)
+    if {type(value), type(usual)} <= {int, float} and value != usual:
+        for digits in range(5, 18):
+            if float(shown[0].replace(",", "")) != float(shown[1].replace(",", "")):
+                break
+            first, second = (
+                f"{n:,.{digits}g}" if isinstance(n, float) else _show(n) for n in (value, usual)
+            )
+            shown = first, second
+    return shown
+
+
+def _percents(part: float, usual: float) -> tuple[str, str]:
+    """With the decimals that tell them apart, and that keep 99.7% from being 100%."""
+    for decimals in range(4):
+        first, second = _percent(part, decimals), _percent(usual, decimals)
+        if first != second and ("100%" not in (first, second) or max(part, usual) == 1):
+            break
+    return first, second
+
+
+def _percent(part: float, decimals: int) -> str:
+    if part < 0.095:
+        return f"{round(100 * part, 2 + decimals):.{2 + decimals}g}%"
+    return f"{round(100 * part, decimals):g}%"
 
 
 def _rates(rate: float, usual: float, unit: str) -> tuple[str, str]:

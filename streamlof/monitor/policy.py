@@ -1,5 +1,7 @@
 """Which severe events alert: those that open an incident, or make one much worse."""
 
+from typing import Any
+
 import numpy as np
 
 from streamlof.compiled import step
@@ -11,6 +13,7 @@ QUIET = 32.0  # events below the threshold, after which an incident is over
 # For this many events after one, within this many seconds, a weaker one with no spike is its echo.
 ECHO, ECHO_SECONDS = 512.0, 21_600.0
 WORSE = 0.75  # the rise in severity that is news within an incident
+REMINDER = 8  # events, after which an incident that goes on is described again
 HOLD_OFF = 8.0  # events between its alerts
 
 
@@ -30,13 +33,27 @@ class Policy(Growing):
         return {}
 
     @step
-    def decide(
+    def decide(self, verdict: Any, threshold: float, recurs: bool, fields: np.ndarray) -> None:
+        """Complete a verdict that has its severities. An event that `recurs` counts as severe."""
+        severity, spike, incidents, peak = (
+            verdict.severity,
+            verdict.spike,
+            self.incidents,
+            self.peak,
+        )
+        if recurs and not verdict.warming_up:
+            severity, spike = max(severity, threshold), max(spike, threshold)
+        verdict.alert = self.alerts(severity, threshold, spike, verdict.step, fields)
+        verdict.opens = self.incidents > incidents
+        is_reminder = self.quiet == 0 and self.age % REMINDER == 0
+        verdict.rises = (self.peak > peak or is_reminder) and not verdict.alert
+        verdict.calms, verdict.is_shifted = self.quiet == QUIET, self.has_accepted()
+
+    @step
+    def alerts(
         self, severity: float, threshold: float, spike: float, seconds: float, fields: np.ndarray
     ) -> bool:
-        """Whether an event alerts.
-
-        `spike` is its severity without the events before it, and `seconds` the usual step.
-        """
+        """`seconds` is the usual step."""
         is_recovery = self.watch.follow(fields, self.quiet < QUIET)
         self.quiet, self.held_for = self.quiet + 1, max(self.held_for - 1, 0.0)
         self.age += 1

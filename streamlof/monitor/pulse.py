@@ -54,6 +54,7 @@ class Pulse(Stateful):
     floor: float = 0.0  # the least gap that could be silence
     calm: float = -1.0  # the longest gap that needs no closer look
     gaps: Ceiling
+    bounds: tuple[float, float] = (0.0, math.inf)  # on its patience, from the operator's verdicts
     # These are the clock's:
     heard: float = 0.0  # what it showed at the key's last event
     lead: float = 0.0  # how far the key's times are ahead of it
@@ -100,7 +101,8 @@ class Pulse(Stateful):
 
     def patience(self) -> float:
         """The gap after its latest event that is silence."""
-        return max(self.floor, self.gaps.bar(self.latest, self.latest - self.first, GAPS))
+        learned = self.gaps.bar(self.latest, self.latest - self.first, GAPS)
+        return max(self.floor, self.bounds[0], min(learned, self.bounds[1]))
 
     def is_steady(self, time: float, patience: float) -> bool:
         """Whether it has gone on for long enough by this time that a silence is news."""

@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from streamlof.events.secrets import Secrets
-from streamlof.monitor import phrases
+from streamlof.monitor import frames, phrases, plot
 from streamlof.monitor.as_json import iso, to_json
 from streamlof.storage.state import storable
+from streamlof.text import counted
 
 
 @storable
@@ -162,7 +163,7 @@ class Result(NamedTuple):
     incidents: Sequence[IncidentRecord] = ()
 
 
-@dataclass
+@dataclass(repr=False)
 class Results:
     """The verdicts on a batch, as arrays over the events that were accepted.
 
@@ -185,9 +186,45 @@ class Results:
     rejected: list[tuple[int, str]]
     unusable: list[tuple[int, str]] = field(default_factory=list)
     incidents: list[IncidentRecord] = field(default_factory=list)
+    trials: dict[float, list[Alert]] = field(default_factory=dict)  # see `Monitor.trying`
+    # For frames and plots: the input, unless that was an iterator, and how the monitor reads it.
+    source: Any = field(default=None, compare=False)
+    timezone: str = "UTC"
+    unscored: tuple[Any, ...] = ()  # fields
 
     def __len__(self) -> int:
         return len(self.index)
+
+    def __repr__(self) -> str:
+        incidents = {record.id for record in self.incidents if not record.resolution}
+        parts = [
+            f"{counted(len(self), 'event')}",
+            f"{counted(len(self.alerts), 'alert')} in {counted(len(incidents), 'incident')}",
+        ]
+        if warming_up := np.count_nonzero(self.warming_up):
+            parts.append(f"{warming_up:,} during warm-up")
+        if self.rejected:
+            parts.append(f"{len(self.rejected):,} rejected (the first: {self.rejected[0][1]})")
+        return f"<Results: {', '.join(parts)}>"
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each accepted event, under the input's index."""
+        return frames.of_events(self)
+
+    def alerts_to_frame(self) -> Any:
+        """A row for each alert, under the index of the event on reading which it was raised."""
+        return frames.of_alerts(self)
+
+    def incidents_to_frame(self) -> Any:
+        """A row for each incident, as it last stood, under its id."""
+        return frames.of_incidents(self)
+
+    def plot(self, fields: Sequence[Any] | str | None = None, key: Any = None) -> Any:
+        """A matplotlib figure of some fields and the severity, with alerts and incidents in red.
+
+        By default, it shows the four fields and the eight keys that had most to do with the alerts.
+        """
+        return plot.plot(self, fields, key)
 
     @classmethod
     def join(cls, parts: Sequence[Results]) -> Results:
@@ -197,14 +234,18 @@ class Results:
         sizes = (len(part) + len(part.rejected) for part in parts)
         starts = list(zip(itertools.accumulate(sizes, initial=0), parts, strict=False))
         arrays = ("row", "time", "score", "severity", "alert", "incident", "warming_up")
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
+        }
         return cls(
             index=np.concatenate([start + part.index for start, part in starts]),
             keys=None if parts[0].keys is None else [key for p in parts for key in p.keys or ()],
             alerts=[alert for part in parts for alert in part.alerts],
             incidents=[record for part in parts for record in part.incidents],
+            trials={at: [a for part in parts for a in part.trials[at]] for at in parts[0].trials},
             rejected=[(start + at, cause) for start, part in starts for at, cause in part.rejected],
             unusable=[(start + at, cause) for start, part in starts for at, cause in part.unusable],
-            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays},
+            **joined,
         )
 
 

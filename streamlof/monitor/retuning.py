@@ -1,5 +1,6 @@
 """Changing a monitor's settings without forgetting what it has learned."""
 
+import itertools
 from collections import OrderedDict
 from typing import Any
 
@@ -61,5 +62,9 @@ def _mask_keys(recipe: Recipe, keys: Keys, ledger: Ledger) -> None:
     keys.models, keys.footprints = OrderedDict(renamed(keys.models)), renamed(keys.footprints)
     keys.clock.pulses, ledger.firing = renamed(keys.clock.pulses), renamed(ledger.firing)
     keys.clock.reschedule()
+    cases = ledger.cases
+    cases.judged, cases.precedents = renamed(cases.judged), renamed(cases.precedents)
+    for case in itertools.chain(cases.recent.values(), *map(dict.values, cases.judged.values())):
+        case.key = secrets.value(secrets.key, case.key)
     for firing in ledger.firing.values():
         firing.record = firing.record.masked(secrets)

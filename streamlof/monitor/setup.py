@@ -8,7 +8,7 @@ from streamlof.detectors.parameters import whole
 from streamlof.events.schema import Schema
 from streamlof.events.secrets import Secrets
 from streamlof.events.zones import as_zone
-from streamlof.features.spans import as_interval
+from streamlof.features.spans import OFF, as_interval
 from streamlof.monitor.seeds import seeded
 from streamlof.monitor.stages import Recipe
 from streamlof.monitor.thresholds import Thresholds
@@ -21,6 +21,12 @@ class Setup:
 
     def __init__(self, given: dict[str, Any]) -> None:
         key, time, detector = given["key"], given["time"], given["detector"]
+        if isinstance(detector, str):
+            raise TypeError(
+                f"the first argument is a detector: write key={detector!r} or time={detector!r}"
+            )
+        if isinstance(key, list | tuple):
+            raise TypeError("the key is one field: join several into a new one")
         if key is not None and key == time:
             raise ValueError(f"field {key!r} cannot be both the key and the time")
         zone = None if given["timezone"] is None else as_zone(given["timezone"])
@@ -43,6 +49,7 @@ class Setup:
             zone=zone,
             secrets=Secrets(names["redact"], [*names["reveal"], *numbers], key),
         )
+        self.has_clock = time is not None and interval != OFF
         self.parameters: dict[str, Any] = {
             "detector": self.recipe.detector,
             "key": key,

@@ -1,5 +1,6 @@
 """The compiled stages of one key: the series and the detector, and then the grader."""
 
+from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any, NamedTuple, TypedDict
 
@@ -8,15 +9,18 @@ import numpy as np
 from streamlof.detectors import HybridDetector
 from streamlof.detectors.adapter import adapt
 from streamlof.detectors.series.fields import widened
-from streamlof.detectors.series.findings import examine, rows_per_piece
+from streamlof.detectors.series.findings import BASES, examine, rows_per_piece
 from streamlof.detectors.series.modes import FOLLOW, LEARN
 from streamlof.detectors.series.series import Series
 from streamlof.events.schema import Schema
 from streamlof.events.secrets import Secrets
 from streamlof.events.zones import on_local_clock
 from streamlof.features.readings import COUNTER, GAUGE
+from streamlof.monitor.cases import Precedents, Subject, subject_of
 from streamlof.monitor.causes import Blame
-from streamlof.monitor.grading import VERDICT, Grader, blamed, grade
+from streamlof.monitor.grading import VERDICT, Grader, blamed, decide_again, grade
+from streamlof.monitor.policy import Policy
+from streamlof.monitor.results import Cause
 from streamlof.storage.state import Stateful, checked, plain, require, typed
 
 
@@ -31,6 +35,33 @@ class Recipe(NamedTuple):
     interval: float | str
     zone: tzinfo | None
     secrets: Secrets
+
+
+class Rules(NamedTuple):
+    """What decides which of a key's severities alert."""
+
+    threshold: float
+    precedents: Precedents | None = None
+    trials: tuple[float, ...] = ()  # other thresholds, whose alerts are wanted too
+
+    @property
+    def real(self) -> Mapping[Subject, float] | None:
+        return self.precedents.real if self.precedents else None
+
+    @property
+    def lowest(self) -> float:
+        return min(self.threshold, *self.trials) if self.trials else self.threshold
+
+
+class Scores(NamedTuple):
+    """The verdicts on some rows."""
+
+    verdicts: np.ndarray
+    trials: dict[float, np.ndarray]  # the same at other thresholds
+    blames: dict[int, Blame]  # of the rows whose causes may be needed
+
+
+_NO_ROWS = np.zeros(0, bool)
 
 
 class StagesState(TypedDict):
@@ -58,6 +89,7 @@ class Stages(Stateful):
         # A detector holds 0 for a field in the events before it appeared, so 0 has to be typical.
         self.origins = np.zeros(0)  # [column]: a late number's first value, and otherwise 0
         self.room: float = -1  # the events that it can learn before its arrays must grow
+        self.trials: dict[float, Policy] = {}
         self._take_columns(0)
 
     def _take_columns(self, width: int) -> None:
@@ -85,31 +117,31 @@ class Stages(Stateful):
         self.grader = self.grader.loaded(state["grader"], len(self.categories))
 
     def score(
-        self, values: np.ndarray, times: np.ndarray, recipe: Recipe, threshold: float, learn: bool
-    ) -> tuple[np.ndarray, list[Blame]]:
-        """The verdicts on the encoder's rows, and the blame for each that `blamed` picks."""
+        self, values: np.ndarray, times: np.ndarray, recipe: Recipe, rules: Rules, learn: bool
+    ) -> Scores:
         self.room -= len(values) * learn
         if self.room < 0 or values.shape[1] > len(self.origins):
             self._make_room(values, recipe, learn)
-        verdicts, blames = np.empty(len(values), VERDICT), []
+        scores = Scores(np.empty(len(values), VERDICT), {}, {})
+        for threshold in rules.trials:
+            scores.trials[threshold] = np.empty(len(values), VERDICT)
         clocks = on_local_clock(times, recipe.zone) if recipe.zone else times
         size = rows_per_piece(values.shape[1])
         for start in range(0, len(values), size):
             piece = slice(start, start + size)
-            blames += self._score(
-                values[piece], times[piece], clocks[piece], threshold, learn, verdicts[piece]
-            )
-        return verdicts, blames
+            self._score(values[piece], times[piece], clocks[piece], rules, learn, scores, piece)
+        return scores
 
     def _score(
         self,
         values: np.ndarray,
         times: np.ndarray,
         clocks: np.ndarray,
-        threshold: float,
+        rules: Rules,
         learn: bool,
-        out: np.ndarray,
-    ) -> list[Blame]:
+        scores: Scores,
+        piece: slice,
+    ) -> None:
         """`clocks` are the times as local clocks show them, which daily rhythms follow."""
         numbers, categories = values.take(self.numbers, 1), values.take(self.categories, 1)
         found = examine(self.series, numbers, clocks, LEARN if learn else FOLLOW)
@@ -119,15 +151,38 @@ class Stages(Stateful):
                 inputs = np.concatenate([inputs, categories], 1).take(self.order, 1)
             inputs = inputs - self.origins
             moments = times if self.timed else None
-            scores = self.detector.score_learn_rows(self.features, inputs, moments, learn)
+            detected = self.detector.score_learn_rows(self.features, inputs, moments, learn)
         else:
-            scores = np.zeros(len(values))
-        if not grade(self.grader, *found, scores, categories, clocks, threshold, learn, out):
-            return []
-        return [
-            Blame(found.rows["strength"][at].item(), found.fields[at].copy(), categories[at].copy())
-            for at in blamed(out)
-        ]
+            detected = np.zeros(len(values))
+        recurring = self._recurring(found.fields, rules.real) if rules.real else _NO_ROWS
+        out, policy = scores.verdicts[piece], (rules.threshold, recurring)
+        is_notable = grade(self.grader, *found, detected, categories, clocks, *policy, learn, out)
+        rows = [blamed(out)] if is_notable else []
+        for threshold, verdicts in scores.trials.items():
+            verdicts[piece] = out
+            decide_again(self._trial(threshold), found.fields, threshold, verdicts[piece])
+            rows.append(np.flatnonzero(verdicts[piece]["alert"]))
+        for at in np.unique(np.concatenate(rows)).tolist() if rows else ():
+            rarities, strength = values[at, self.categories], found.rows["strength"][at].item()
+            blame = Blame(strength, found.fields[at].copy(), categories[at].copy(), rarities)
+            scores.blames[piece.start + at] = blame
+
+    def _trial(self, threshold: float) -> Policy:
+        return self.trials.get(threshold) or self.trials.setdefault(threshold, Policy())
+
+    def _recurring(self, fields: np.ndarray, real: Mapping[Subject, float]) -> np.ndarray:
+        """The rows in which a number is as far from the usual as in an incident that was real."""
+        recurring = np.zeros(len(fields), bool)
+        for field, column in enumerate(self.numbers):
+            name = self.columns[column][0]
+            for code, basis in enumerate(BASES):
+                for sign in (1.0, -1.0):
+                    subject, _ = subject_of(Cause(name, sign, 0.0, 1.0, basis))
+                    if subject in real:
+                        own = fields[:, field]
+                        is_far = sign * (own["observed"] - own["usual"]) >= real[subject]
+                        recurring |= is_far & (own["basis"] == code)
+        return recurring
 
     def _make_room(self, values: np.ndarray, recipe: Recipe, learn: bool) -> None:
         known, rows = len(self.origins), len(values) * learn

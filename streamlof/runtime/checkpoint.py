@@ -42,6 +42,7 @@ class State:
     is_from_replay: bool = False
     alerts_position: int | None = None
     incidents_position: int | None = None
+    journal_position: int = 0  # in the file of verdicts
     unwritten: dict[str, list[str]] = field(default_factory=dict)  # the lines that belong there
     paging: Paging = field(default_factory=lambda: Paging(history=None, outboxes={}))
 

@@ -41,6 +41,7 @@ def watch(run: Run, follow: bool, signals: Signals, kafka: dict[str, str], drain
     gc.freeze()  # a full collection over all that has been imported would hold up an alert
     # A closed pipe leaves the last checkpoint in place, since later alerts were not delivered.
     with suppress(BrokenPipeError):
+        run.read_journal()
         for chunk in _chunks(run.path, run.state.stream, follow, kafka):
             if signals.reopen:
                 signals.reopen = False

@@ -7,6 +7,8 @@ from typing import Any
 
 from streamlof.events.secrets import Secrets
 from streamlof.monitor import Alert, IncidentRecord, Monitor
+from streamlof.monitor.phrases import time_hint
+from streamlof.runtime import journal
 from streamlof.runtime.checkpoint import Checkpoint, State
 from streamlof.runtime.delivery.pager import Pager
 from streamlof.runtime.figures import Figures
@@ -21,6 +23,7 @@ from streamlof.text import duration, notify
 RECOUNT_SECONDS = 0.2
 PATIENCE_SECONDS = 0.25  # for the rest of the first lines, or of an event
 LONGEST_TICK = 1.0  # seconds; after a longer wait, it was the process that stood still
+JOURNAL_SECONDS = 0.2
 ROTATION_SECONDS = 1.0  # between looks at the outputs, while nothing is written
 
 
@@ -51,11 +54,12 @@ class Run:
         self.learn = learn
         self.figures = Figures(state)
         self._announced: set[float] = set()  # lengths of spans
+        self._has_hinted = False
         self._unsaved = True  # a migration or new settings may have changed it
         # Since the last save that was waited for:
         self._is_unrepeatable = self._has_ticked = self._has_waited = False
         self._recount_at = self._hurry_at = math.inf
-        self._chunk_at = self._data_at = self._rotation_at = time.monotonic()
+        self._chunk_at = self._data_at = self._rotation_at = self._journal_at = time.monotonic()
         self._recount()
         for name, output in outputs.items():
             output.write(line.encode() for line in state.unwritten.get(name, ()))
@@ -79,6 +83,8 @@ class Run:
             self._recount()
         if now >= self._rotation_at and self._follow_rotation():
             self._try_to_save()
+        if now >= self._journal_at:
+            self.read_journal()
         checkpoint = self.checkpoint
         if checkpoint and self.state.monitor and checkpoint.is_due():  # noqa: SIM102
             if self._unsaved or checkpoint.has_failed:
@@ -91,6 +97,14 @@ class Run:
             blocks = self.state.stream.finish(cut)
         self._score(blocks)
         self._recount()
+
+    def read_journal(self) -> None:
+        """A restart would take the verdicts at another event, so they are saved at once."""
+        self._journal_at = time.monotonic() + JOURNAL_SECONDS
+        if outcomes := self.checkpoint and journal.catch_up(self.checkpoint.path, self.state):
+            self._try_to_save()
+            for outcome in outcomes:
+                notify(outcome)
 
     def reopen(self) -> None:
         if self._follow_rotation(is_asked=True):
@@ -207,6 +221,13 @@ class Run:
     def _recount(self) -> None:
         self.figures.update()
         if monitor := self.state.monitor:
+            if not self._has_hinted and monitor.counts.events:
+                self._has_hinted = True
+                times = (
+                    name for name, made in monitor.describe().items() if made["kind"] == "time"
+                )
+                if monitor.time is None and (name := next(times, None)) is not None:
+                    notify(f"Note: {time_hint(name)}.")
             for length in sorted(set(monitor.intervals.values()) - self._announced):
                 notify(f"Watching rates and shares over intervals of {duration(length)}.")
                 self._announced.add(length)

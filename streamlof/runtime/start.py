@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from streamlof.monitor import Monitor
+from streamlof.runtime import journal
 from streamlof.runtime.checkpoint import Checkpoint, State, load_state
 from streamlof.runtime.delivery.pager import new_history
 from streamlof.runtime.outputs import Output, open_output
@@ -23,6 +24,7 @@ def resume(
         state, absence = load_state(checkpoint.path), time.time() - checkpoint.path.stat().st_mtime
     if state.monitor is None:
         state.stream, state.skipped, state.unusable = fresh.stream, 0, 0
+        state.journal_position = journal.size_of(checkpoint.path) if checkpoint else 0
     else:
         if state.is_from_replay and not is_found(Path(fresh.input or ""), state.stream.position):
             state.stream = fresh.stream

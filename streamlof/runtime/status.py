@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from streamlof.monitor import Monitor
 from streamlof.monitor.as_json import iso
+from streamlof.runtime import journal
 from streamlof.runtime.checkpoint import State, is_in_use, load_state
 from streamlof.sources.compression import MAGIC_BYTES, opener_for
 
@@ -32,6 +33,7 @@ def lag_of(state: State) -> Lag:
 def status_of(path: Path) -> dict[str, Any]:
     """As plain values. It takes no lock, since a checkpoint is replaced whole."""
     saved, state = path.stat().st_mtime, load_state(path)
+    journal.catch_up(path, state)
     monitor, stream, lag = state.monitor or Monitor(), state.stream, lag_of(state)
     counts = monitor.counts
     return {
@@ -57,6 +59,7 @@ def status_of(path: Path) -> dict[str, Any]:
         "keys": [{"key": key, **about} for key, about in monitor.describe_keys().items()],
         "fields": {str(name): made["kind"] for name, made in monitor.describe().items()},
         "open_incidents": [record.to_dict() for record in monitor.open_incidents],
+        "verdicts": monitor.verdicts,
         "waiting": {
             receiver: [record.to_dict() for record in outbox["waiting"]]
             for receiver, outbox in state.paging["outboxes"].items()

@@ -149,6 +149,7 @@ def _key_model(old: dict, recipe: Any) -> dict:
     from streamlof.features.kinds import TRIAL, Guess
     from streamlof.monitor.model import WARM_UP, Model
     from streamlof.monitor.policy import ECHO
+    from streamlof.monitor.stages import Rules
 
     model, detector = Model(recipe), old["scorer"]["detector"]
     templates = {
@@ -177,7 +178,7 @@ def _key_model(old: dict, recipe: Any) -> dict:
         order = np.resize(np.arange(len(rows)), max(len(rows), min(encoder.count, WARM_UP)))
         # The window kept times only if it was bounded by them.
         times = np.sort(times[order]) if times.any() else np.full(len(order), np.nan)
-        stages.score(rows[order], times, recipe, math.inf, learn=True)
+        stages.score(rows[order], times, recipe, Rules(math.inf), learn=True)
     model.incidents.number = int(judge["incident"]["number"])
     stages.grader.policy.quiet = ECHO + 1
     if not (recipe.timed or hidden):  # its inputs are what they were, so the old detector goes on

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamlof.compiled import kernel, step
 from streamlof.detectors.series import signals
+from streamlof.detectors.series.modes import LEARN
 from streamlof.detectors.series.series import Series
 from streamlof.detectors.series.views import Views
 from streamlof.features.readings import COUNTER, GAUGE
@@ -27,6 +28,7 @@ BASES = (
 _VALUE, _SHAPE, _INCREMENT, _FROZEN, _MISSING = range(4, 9)
 # A detector's stand-in for an unknown value drifts, which looks like news once it is all there is.
 GONE = 64  # rows, after which a missing field reads as its usual value
+FADING = 1 - 1 / 4096  # for each row
 TELLING = 0.8  # spreads; a view whose errors are larger says no more than the usual value
 
 ROW = np.dtype(
@@ -46,6 +48,7 @@ FIELD = np.dtype(
         ("energy", "f8"),  # its part in the strongest signal
         ("observed", "f8"),
         ("usual", "f8"),
+        ("ordinary", "f8"),  # how far apart those two have lately been in rows that were no anomaly
         ("basis", "i4"),
         ("is_away", "?"),  # from its steady level, or from changing
     ],
@@ -80,6 +83,9 @@ def _run(
         out[row].step = series.views.clock.usual_step
         for field in range(rows.shape[1]):
             _describe(series.views, series.lead, field, fields[row, field])
+            _follow_ordinary(
+                series.views, field, fields[row, field], mode == LEARN and out[row].strength < 1
+            )
         series.finish(rows[row], times[row], mode)
         out[row].is_unsettled = series.views.is_unsettled
 
@@ -103,6 +109,13 @@ def _describe(views: Views, lead: int, field: int, finding: Any) -> None:
         finding.usual, finding.basis = views.scales.centres[field], _VALUE
     if views.readings.roles[field] == COUNTER:
         finding.basis = _INCREMENT
+
+
+@step
+def _follow_ordinary(views: Views, field: int, finding: Any, is_ordinary: bool) -> None:
+    finding.ordinary, distance = views.ordinary[field], abs(finding.observed - finding.usual)
+    if is_ordinary and finding.basis < _FROZEN and math.isfinite(distance):
+        views.ordinary[field] = max(distance, views.ordinary[field] * FADING)
 
 
 @step

@@ -47,6 +47,7 @@ class Views(Growing):
     """`measure` looks at a row, `follow` makes it the recent past, and `learn` remembers it."""
 
     count: int
+    ordinary: np.ndarray  # [field]: see `findings.FIELD`
     directions: np.ndarray  # [field]: 1 if only its rises matter, -1 if only its falls
     clock: Clock
     readings: Readings
@@ -86,7 +87,9 @@ class Views(Growing):
         super().resize(width, rows)
 
     def shapes(self, width: int, rows: int) -> dict[str, tuple[int, ...]]:
-        by_field = dict.fromkeys(("directions", "stale", "resumes", "points", "units"), (width,))
+        by_field = dict.fromkeys(
+            ("ordinary", "directions", "stale", "resumes", "points", "units"), (width,)
+        )
         return {"expected": (VIEW_COUNT, width), "values": (SIGNAL_COUNT,), **by_field}
 
     @step

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streamlof.features.spans import Example, Span
+from streamlof.features.spans import EXAMPLE_FIELDS, Example, Span
 from streamlof.monitor.causes import MAX_CAUSES, with_shares
 from streamlof.monitor.logs.departures import Departure, Scored
 from streamlof.monitor.results import Cause
@@ -44,7 +44,16 @@ def examples_of(causes: list[Cause], spans: list[Span]) -> tuple[dict[Any, Any],
     lines = [example for span in reversed(spans) for example in span.examples]
     support = [sum(c.share for c in causes if _shows(line, c)) for line in lines]
     ranked = sorted(range(len(lines)), key=lambda at: -support[at])[:MAX_EXAMPLES]
-    return tuple(dict(lines[at]["event"]) for at in ranked if support[at] or not any(support))
+    return tuple(_event(lines[at], causes) for at in ranked if support[at] or not any(support))
+
+
+def _event(example: Example, causes: list[Cause]) -> dict[Any, Any]:
+    """A wide event has been cut short, perhaps before the fields at fault."""
+    event, values = dict(example["event"]), example["texts"] | example["numbers"]
+    for cause in causes if len(event) >= EXAMPLE_FIELDS else ():
+        if cause.field in values:
+            event.setdefault(cause.field, values[cause.field])
+    return event
 
 
 def _shows(example: Example, cause: Cause) -> bool:

@@ -12,6 +12,7 @@ from streamlof.monitor.findings import Finding, Source
 from streamlof.monitor.logs.baseline import Baseline
 from streamlof.monitor.logs.departures import Demand, Departure, Scored, departures
 from streamlof.monitor.logs.evidence import causes_of, examples_of
+from streamlof.monitor.results import Cause
 from streamlof.storage.state import Stateful
 
 
@@ -41,6 +42,7 @@ class Context(NamedTuple):
     threshold: float
     learn: bool
     is_warm: bool
+    recurs: Callable[[Cause], bool] | None  # whether it is like an incident that was real
 
 
 class Closed(TypedDict):
@@ -224,6 +226,8 @@ class Intervals(Stateful):
                     continue
                 ratios[name + signal], ceiling = found.ratio, self.ceilings.get(name + signal)
                 bar = ceiling.bar(self.start, self.age, view.rule) if ceiling else 0.0
+                if context.recurs and context.recurs(found.cause):
+                    bar = 0.0  # it never becomes a habit
                 scored.setdefault(name, []).append((found.ratio / max(bar, 1.0), found))
         return ratios, scored
 

@@ -1,6 +1,7 @@
 """One key's events as a log, and the choice between that and a series."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from streamlof.events.secrets import Secrets
@@ -112,6 +113,10 @@ class Log(Stateful):
             found.append(
                 (NOVELTY_RATIO, Cause(field, fields[field], as_text(code), 0.0, "category"))
             )
+        is_news = bool(found) and max(ratio for ratio, _ in found) >= 1
+        if context.recurs and not is_news:
+            plain = self._plain_causes(line, fields, commonest, context.kinds)
+            found += [(NOVELTY_RATIO, cause) for cause in plain if context.recurs(cause)]
         is_warm = context.is_warm and not self.is_undecided
         news.finish(time, learn)
         if not (found and is_warm):
@@ -120,9 +125,20 @@ class Log(Stateful):
         if (severity := severity_of_ratio(found[0][0])) < context.threshold:
             return severity, None
         causes = with_shares([cause._replace(share=ratio**4) for ratio, cause in found])
-        is_novel = causes[0].basis != "value"
+        is_novel = is_news and causes[0].basis != "value"
         finding = Finding(Source.LINE, time, 0.0, severity, causes, line=count, is_novel=is_novel)
         return severity, finding
+
+    def _plain_causes(
+        self, line: Line, fields: Any, commonest: dict[Any, str], kinds: dict[Any, str]
+    ) -> Iterator[Cause]:
+        """Each of a line's values beside the usual one."""
+        for name, value in line.numbers.items():
+            if usual := self.news.ranges.get(name):
+                yield Cause(name, value, usual.centre, 0.0)
+        for name in line.texts:
+            if name in commonest and kinds[name] != "number":
+                yield Cause(name, fields[name], commonest[name], 0.0, "recurrence")
 
     def detection(self, strength: float, time: float, count: int, learn: bool) -> float:
         """The severity of a detector's notable score, for the line after `count` others."""
