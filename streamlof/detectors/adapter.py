@@ -61,7 +61,7 @@ class RiverAdapter(Detector):
         if mode == CHECK:
             return 0.0
         with self._lock:
-            x = self._without_unknowns(x)
+            x = self._without_unknowns(inputs.as_dict(x) if isinstance(x, np.ndarray) else x)
             score = self.detector.score_one(copy.copy(x))
             if mode & LEARN:
                 self._recent.append(dict(x) if isinstance(x, dict) else {})

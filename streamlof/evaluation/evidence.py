@@ -44,7 +44,7 @@ class Gathering:
         kinds = {name: made["kind"] for name, made in monitor.describe().items()}
         self.width, self.traces = width, [Trace(cause, width) for cause in causes]
         self.readers: list[Callable[[Event], float]] = [reader_of(each, kinds) for each in causes]
-        self.after = 0  # the events that have come since its end
+        self.rows = np.zeros(0, int)  # of the events that have a point each
         incident.traces = self.traces
 
     def begin(self, kept: Sequence[Scored]) -> None:
@@ -66,11 +66,12 @@ class Gathering:
             trace.add(places, list(map(read, events)))
 
     def _by_events(self, rows: np.ndarray) -> np.ndarray:
-        is_after = rows > self.incident.last_row
-        after = self.after + np.cumsum(is_after)
-        self.after = int(after[-1]) if len(after) and self.incident.record.resolution else 0
-        room = EVENTS[2] - len(self.traces[0].places) if self.traces else 0
-        return (after <= EVENTS[1]) & (np.arange(len(rows)) < room)
+        is_wanted = np.arange(len(rows)) < EVENTS[2] - len(self.rows)
+        if self.incident.record.resolution:
+            last = self.incident.last_row
+            is_wanted &= np.count_nonzero(self.rows > last) + np.cumsum(rows > last) <= EVENTS[1]
+        self.rows = np.append(self.rows, rows[is_wanted])
+        return is_wanted
 
     def _by_time(self, times: np.ndarray) -> np.ndarray:
         record, width = self.incident.record, self.width or 1.0

@@ -20,8 +20,9 @@ MAX_SUBJECTS = 64  # of one incident
 # at most so many times as large, so much more severe, and lasts for so many findings more.
 ALIKE, LARGER, MORE_SEVERE, LONGER = 0.5, 1.4, 0.5, 2
 # These shares of one that was real are never muted, and alert even if they have become a habit.
-PROTECTED, RECURRING = 0.5, 0.8
+PROTECTED, RECURRING = 0.5, 0.7
 RISE, FALL = "rise", "fall"
+MAJORITY = "majority"  # the share of a field's commonest value moves with that of any other
 # The bases of causes that compare a value with an expected one.
 NEARNESS = frozenset(
     {"value", "recent", "time of day", "time of week", "relation", "shape", "increment", "detector"}
@@ -40,7 +41,11 @@ def subject_of(cause: Cause) -> tuple[Subject, float]:
         if cause.portion is None:
             return (cause.field, name), 1.0
         change = cause.portion - float(cause.usual)
-        return (cause.field, f"{name} {RISE if change > 0 else FALL}"), abs(change)
+        is_side_effect = cause.basis == "share" and float(cause.usual) > 0.5
+        return (
+            cause.field,
+            MAJORITY if is_side_effect else f"{name} {RISE if change > 0 else FALL}",
+        ), abs(change)
     if basis == "rate":
         change = math.log(value / cause.usual)
     else:
@@ -66,7 +71,9 @@ class Case(Stateful):
 
     def add(self, finding: Finding) -> None:
         self.severity, self.findings = max(self.severity, finding.severity), self.findings + 1
-        for subject, size in map(subject_of, finding.causes):
+        shares = (subject_of(cause) for cause in finding.causes if cause.basis == "share")
+        side_effects = [((field, MAJORITY), size) for (field, _), size in shares]
+        for subject, size in (*map(subject_of, finding.causes), *side_effects):
             if subject in self.sizes or len(self.sizes) < MAX_SUBJECTS:
                 self.sizes[subject] = max(size, self.sizes.get(subject, 0.0))
 

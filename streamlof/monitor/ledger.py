@@ -112,10 +112,15 @@ class Ledger(Stateful):
         if alert and not firing:
             firing = self._open(alert, finding)
         if firing:
+            # The first interval to alert may hold only the start of an incident.
+            is_worst = (
+                finding.source == Source.INTERVAL and finding.severity > firing.record.severity
+            )
+            if alert or is_worst:
+                firing.record = firing.record._replace(causes=list(map(_storable, finding.causes)))
             self._extend(firing, finding, finding.time if math.isnan(now) else now)
             self._describe(firing, finding)
         if alert and firing:
-            firing.record = firing.record._replace(causes=list(map(_storable, alert.causes)))
             records.append(firing.record)
         return records
 

@@ -98,7 +98,7 @@ class IncidentRecord(NamedTuple):
     last_seen: float | None
     row: int | None
     severity: float
-    causes: list[Cause]  # of its latest alert
+    causes: list[Cause]  # of its latest alert, or of a worse interval since
     resolution: Literal["recovered", "accepted", "superseded", "expired"] | None = None
 
     @property

@@ -23,7 +23,11 @@ class Setup:
         key, time, detector = given["key"], given["time"], given["detector"]
         if isinstance(detector, str):
             raise TypeError(
-                f"the first argument is a detector: write key={detector!r} or time={detector!r}"
+                f"it must be a river detector, not {detector!r}: give a field as key= or time="
+            )
+        if isinstance(detector, type):
+            raise TypeError(
+                f"it must be a river detector, not a class: write {detector.__name__}()"
             )
         if isinstance(key, list | tuple):
             raise TypeError("the key is one field: join several into a new one")

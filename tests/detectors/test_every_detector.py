@@ -16,6 +16,7 @@ from river import anomaly, checks, compose, datasets, evaluate, metrics, preproc
 import streamlof
 from streamlof import (
     FeatureBagging,
+    FeedbackDetector,
     GreedyEnsemble,
     HybridDetector,
     IncrementalLOF,
@@ -36,6 +37,7 @@ WINDOWED = {
 }
 WITH_A_WINDOW = WINDOWED | {
     "unified": lambda **more: UnifiedScore(WINDOWED["lof"](**more)),
+    "feedback": lambda **more: FeedbackDetector(WINDOWED["lof"](**more)),
     "ensemble": lambda **more: GreedyEnsemble([WINDOWED[n](**more) for n in ("lof", "forest")]),
 }
 DETECTORS = WITH_A_WINDOW | {"series": SeriesDetector}
@@ -83,6 +85,7 @@ class LocalCreditCard:
         SeriesDetector,
         UnifiedScore,
         GreedyEnsemble,
+        FeedbackDetector,
     ],
 )
 def test_passes_all_of_rivers_checks(kind, monkeypatch):

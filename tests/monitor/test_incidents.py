@@ -55,7 +55,7 @@ def test_a_silence_is_resolved_after_the_key_is_back_or_after_a_day():
     assert monitor.open_incidents[0].last_seen == events[1100]["t"]
     (record,) = monitor.process_many(events[1100:]).incidents
     assert (record.start, record.end) == (events[999]["t"], events[1100]["t"])
-    assert record.summary.startswith("The stream is back to usual after 16.8 min; the alert was")
+    assert record.summary.startswith("The stream is back to usual after 16.8 min; it was")
     assert story(monitor.advance(events[-1]["t"] + 100).incidents) == [(2, "firing")]
     assert story(monitor.advance(events[-1]["t"] + 2 * DAY).incidents) == [(2, "expired")]
 

@@ -76,3 +76,18 @@ def test_the_drawn_curves_enclose_the_reported_areas(decimals):
     for line, area in lines.items():
         xs, ys = points(line(curve)).T / charts.CURVE_SIDE
         assert np.trapezoid(1 - ys, xs) == pytest.approx(area, abs=1 / charts.CURVE_SIDE)
+
+
+def test_the_field_at_fault_is_shown_however_wide_its_event():
+    stream = [{f"pad{n}": "x" * 50 for n in range(90)} | event for event in events()[500:1000]]
+    page = Page(evaluate(stream, label="fault"))
+    assert f"load: {stream[400]['load']}\npad0" in page.text and "and 54 more fields" in page.text
+    assert page.of_class("trace") and page.of_class("usual")
+
+
+def test_missed_and_false_incidents_are_listed():
+    stream = [event | {"fault": row in (700, 900)} for row, event in enumerate(events())]
+    page = Page(evaluate(stream, Monitor(key="host", time="ts", seed=0), label="fault"))
+    for heading in ("that were missed: 1", "False incidents: 1", "All incidents: 2", "time (UTC)"):
+        assert heading in page.text
+    assert "2023-11-15 09:53:20 UTC, a, row 700, 1 event" in page.text

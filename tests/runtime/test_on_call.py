@@ -180,6 +180,32 @@ def test_monitor_goes_on_from_replay_in_the_same_file_or_in_another_format(start
     assert "a: 1,800 learned" in shown and "number: load" in shown and "line 3,600" in shown
 
 
+def test_verdicts_reach_a_running_and_a_stopped_monitor_and_survive_a_kill(start, tmp_path):
+    def say(incident, verdict):
+        return CliRunner().invoke(main, ["feedback", "state", incident, verdict])
+
+    repeats = [
+        event | {"load": 20} if row in (2000, 2800) else event for row, event in enumerate(EVENTS)
+    ]
+    lines = [json.dumps(event).encode() + b"\n" for event in repeats]
+    append(tmp_path / "events", lines[:1500])
+    process = start(*OPTIONS, "--follow", "--checkpoint-every", "0.2")
+    wait_until(lambda: (tmp_path / "incidents").exists() and (tmp_path / "incidents").read_bytes())
+    incident = json.loads((tmp_path / "incidents").read_bytes().splitlines()[0])["id"]
+    assert say(incident, "fine").exit_code == 0
+    wait_until(lambda: storage.load(tmp_path / "state")["monitor"].verdicts == {incident: "fine"})
+    process.kill()
+    process.wait()
+    append(tmp_path / "events", lines[1500:2300])
+    assert finish(start(*OPTIONS))[0] == 0
+    assert "has the id 'nonsense'" in say("nonsense", "real").stderr
+    assert (say(incident, "undo").exit_code, status()["verdicts"]) == (0, {})
+    append(tmp_path / "events", [*lines[2300:2400], *lines[2401:2900]])
+    assert finish(start(*OPTIONS))[0] == 0
+    alerts = map(json.loads, (tmp_path / "alerts").read_bytes().splitlines())
+    assert [alert["row"] for alert in alerts] == [1200, 1801, 2799]
+
+
 def test_systemd_accepts_the_unit_in_the_manual(tmp_path):
     page = (Path(__file__).parents[2] / "docs/on-call.md").read_text()
     unit = re.search(r"```ini\n(.*?)```", page, re.DOTALL)[1]

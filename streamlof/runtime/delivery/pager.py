@@ -87,6 +87,7 @@ class Pager:
             told = courier.outbox["firing"]
             # Some were resolved in a run without this receiver.
             ended = [told[id]._replace(resolution="recovered") for id in told if id not in firing]
+            told |= {id: firing[id] for id in told if id in firing}  # for those that are repeated
             untold = [record for id, record in firing.items() if id not in told]
             for record in ended + [each for each in untold if self._pages(each, monitor)]:
                 courier.queue(record)
