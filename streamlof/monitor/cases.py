@@ -18,9 +18,10 @@ MAX_JUDGED, MAX_JUDGED_KEYS = 64, 10_000  # verdicts of one key, and keys that h
 MAX_SUBJECTS = 64  # of one incident
 # What is like an incident that was fine: this much of the blame lies with its subjects, and it is
 # at most so many times as large, so much more severe, and lasts for so many findings more.
-ALIKE, LARGER, MORE_SEVERE, LONGER = 0.5, 1.4, 0.5, 2
+ALIKE, LARGER, MORE_SEVERE, LONGER = 0.5, 1.6, 0.75, 2
 # These shares of one that was real are never muted, and alert even if they have become a habit.
-PROTECTED, RECURRING = 0.5, 0.7
+PROTECTED, RECURRING = 0.6, 0.75
+CLEAR = 1.4  # times the size in ordinary rows, which that has to exceed, or those would alert too
 RISE, FALL = "rise", "fall"
 MAJORITY = "majority"  # the share of a field's commonest value moves with that of any other
 # The bases of causes that compare a value with an expected one.
@@ -119,9 +120,7 @@ class Precedents:
     def _take_real(self, case: Case) -> None:
         lead, size = case.lead, RECURRING * case.sizes.get(case.lead, 0.0)
         self.protected[lead] = min(PROTECTED * case.onset, self.protected.get(lead, math.inf))
-        if (
-            size > case.ordinary
-        ):  # or else it was its shape that stood out, and ordinary rows would alert
+        if size > CLEAR * case.ordinary:
             self.real[lead] = min(size, self.real.get(lead, math.inf))
 
     def _take_fine(self, case: Case) -> None:

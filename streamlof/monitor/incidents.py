@@ -59,8 +59,12 @@ class Incidents(Stateful):
             self.number, self.peak, self.has_interval = self.number + 1, 0.0, False
         is_first_interval = finding.source == Source.INTERVAL and not self.has_interval
         if alerts or is_first_interval:
-            self.told = [*self.told, *map(_subject, finding.causes)][-MAX_SUBJECTS:]
             self.alert_time = finding.time
+        # What shows while the evidence mounts is part of the incident, and may outlast the rest.
+        is_settling = finding.source == Source.INTERVAL and not self._has_settled(finding)
+        if alerts or is_settling:
+            told = dict.fromkeys([*self.told, *map(_subject, finding.causes)])
+            self.told = list(told)[-MAX_SUBJECTS:]
         self.has_interval |= is_first_interval
         self.peak = max(self.peak, finding.severity)
         self.last_time = None if math.isnan(finding.time) else finding.time
@@ -78,11 +82,10 @@ class Incidents(Stateful):
             case Source.SILENCE:
                 return True, not self.has_interval
             case Source.INTERVAL if self.has_interval and known:
-                has_settled = finding.time - self.alert_time >= SETTLING_SPANS * self.length
                 lead = finding.causes[0]
                 # Clients come and go during any incident, so only a new field is news.
                 is_news = all(name != lead.field for name, _ in self.told) and not is_related
-                return has_settled and (is_worse or is_news), False
+                return self._has_settled(finding) and (is_worse or is_news), False
             case Source.INTERVAL:
                 start = finding.span[0] if finding.span and not self.has_interval else math.inf
                 holds_line = bool(self.told) and start <= (self.last_time or 0.0)
@@ -92,6 +95,9 @@ class Incidents(Stateful):
                 is_repeat = is_related and not is_worse and not finding.is_novel
                 alerts = not (follows or is_repeat or self.has_interval)
         return alerts, alerts
+
+    def _has_settled(self, finding: Finding) -> bool:
+        return finding.time - self.alert_time >= SETTLING_SPANS * self.length
 
     def _has_told(self, cause: Cause) -> bool:
         field, value = _subject(cause)

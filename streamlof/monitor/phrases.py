@@ -61,7 +61,7 @@ def of_alert(key: Any, causes: Sequence[Any]) -> str:
 def of_resolution(key: Any, causes: Sequence[Any], resolution: str, seconds: float) -> str:
     ending = _ENDINGS[resolution].format(after=f" after {duration(seconds)}" if seconds > 0 else "")
     subject = "The stream" if key is None else of_key(key)
-    return f"{subject} {ending}; it was seen that {_reasons(causes)}."
+    return f"{subject} {ending}; the sign was that {_reasons(causes)}."
 
 
 def time_hint(field: str) -> str:

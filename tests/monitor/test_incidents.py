@@ -8,6 +8,9 @@ import pytest
 
 from replay.incidents import Traffic
 from streamlof import Monitor, storage
+from streamlof.monitor import Cause
+from streamlof.monitor.findings import Finding, Source
+from streamlof.monitor.incidents import Incidents
 from tests.monitor import logs
 from tests.monitor.streams import DAY, START, monitored, noise, table
 
@@ -48,6 +51,17 @@ def test_errors_in_a_log_are_one_incident_and_their_end_is_none(until, resolutio
     assert logs.minute(records[1].end) == pytest.approx(min(until, 90), abs=3)
 
 
+def test_a_side_effect_that_outlasts_the_errors_is_no_new_incident():
+    errors = Cause("status", "5xx", 0.0, 0.6, "share", 0.9)
+    sizes = Cause("bytes", 157.0, 1124.0, 0.4, "median")
+    seen, incidents = [[errors], *[[errors, sizes]] * 11, [sizes._replace(share=1.0)]], Incidents()
+    findings = [
+        Finding(Source.INTERVAL, end, 2.0, 5.0, causes, (end - 30, end), length=30.0)
+        for end, causes in zip(itertools.count(30, 30), seen)
+    ]
+    assert list(map(incidents.admit, findings)) == [True] + [False] * 12
+
+
 def test_a_silence_is_resolved_after_the_key_is_back_or_after_a_day():
     monitor, events = Monitor(time="t", seed=0), list(table(noise(2000), 10))
     monitor.process_many(events[:1000])
@@ -55,7 +69,7 @@ def test_a_silence_is_resolved_after_the_key_is_back_or_after_a_day():
     assert monitor.open_incidents[0].last_seen == events[1100]["t"]
     (record,) = monitor.process_many(events[1100:]).incidents
     assert (record.start, record.end) == (events[999]["t"], events[1100]["t"])
-    assert record.summary.startswith("The stream is back to usual after 16.8 min; it was")
+    assert record.summary.startswith("The stream is back to usual after 16.8 min; the sign was")
     assert story(monitor.advance(events[-1]["t"] + 100).incidents) == [(2, "firing")]
     assert story(monitor.advance(events[-1]["t"] + 2 * DAY).incidents) == [(2, "expired")]
 
