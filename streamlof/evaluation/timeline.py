@@ -42,12 +42,16 @@ class Timeline:
             self._merge_pairs()
         touched = slice(first // self.width, len(self))
         starts = np.maximum(np.arange(touched.start, touched.stop) * self.width - first, 0)
+        severity = results.severity.copy()
+        for alert in results.alerts:  # that of an interval or a silence is no event's own
+            at = alert.row - results.row[0]
+            severity[at] = max(severity[at], alert.severity)
         values = {
             "time": results.time,
             "last_time": results.time,
             "low": results.score,
             "high": results.score,
-            "severity": results.severity,
+            "severity": severity,
             "alerts": results.alert,
             "anomalies": anomalous,
         }

@@ -42,7 +42,11 @@ def of_alerts(results: Any) -> Any:
 
 def of_incidents(results: Any) -> Any:
     latest = {record.id: record for record in results.incidents}
-    return _frame(list(latest.values()), RECORD_COLUMNS, results).set_index("id")
+    frame = _frame(list(latest.values()), RECORD_COLUMNS, results).set_index("id")
+    # The resolution has a column of its own, so the summary says what happened.
+    return frame.assign(
+        summary=[each._replace(resolution=None).summary for each in latest.values()]
+    )
 
 
 def labels(results: Any, positions: np.ndarray) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from streamlof.events.frames import (
     INDEX,
     as_two_dimensional,
-    index_times,
+    is_in_order_of_time,
     require_columns,
     with_index,
 )
@@ -373,7 +373,7 @@ class Monitor(Stateful):
         if not hasattr(events, "columns") or isinstance(events, Table):
             return events
         with self._lock:
-            if self.time is None and not self._events and index_times(events) is not None:
+            if self.time is None and not self._events and is_in_order_of_time(events):
                 lock, trials = self._lock, self._intake.trials
                 parameters: dict[str, Any] = self._setup.parameters | {"time": INDEX}
                 Monitor.__init__(self, **parameters)

@@ -55,7 +55,9 @@ def test_a_trace_holds_its_keys_field_before_during_and_after(monkeypatch):
 
 def test_traces_of_intervals_show_the_median_the_rate_and_the_share():
     found = {}
-    for incident in evaluate(web(), Monitor(time="t", seed=0)).top_incidents:
+    summary = evaluate(web(), Monitor(time="t", seed=0))
+    assert summary.timeline["severity"][summary.timeline["alerts"] > 0].min() >= 4
+    for incident in summary.top_incidents:
         times, values = incident.traces[0].points()
         found[incident.alert.causes[0].field] = dict(zip(logs.minute(times), values, strict=True))
     assert found["rate"][72.75] == 0 < found["rate"][66.75]

@@ -55,6 +55,12 @@ def test_a_monitor_that_took_an_index_still_takes_dicts_and_a_detector_takes_one
     assert evaluate(series()).top_incidents[0].alert.time == series().index[1200].timestamp()
 
 
+def test_the_index_of_a_shuffled_frame_is_no_clock():
+    monitor = Monitor(seed=0)
+    assert len(monitor.process_many(series().sample(frac=1, random_state=0)).alerts) <= 1
+    assert monitor.time is None
+
+
 def test_a_key_and_a_time_may_be_levels_and_rejected_rows_are_left_out():
     frame = series().rename_axis("ts").reset_index().assign(host=["a", "b", None] * 500)
     results = Monitor(key="host", time="ts", seed=0).process_many(frame.set_index(["host", "ts"]))

@@ -29,7 +29,7 @@ MEASURING = """
     width: page.documentElement.scrollWidth,
     text: Math.min(...all('.plot span, figcaption').map((e) => box(e).height)),
     drawing: Math.min(...all('article svg').map((e) => box(e).width)),
-    lines: Math.max(...all('.numbers td:not(:first-child)').map(lines)),
+    lines: Math.max(...all('.numbers td:not(:first-child), .entries b').map(lines)),
     overlaps: all('.across span').filter((e) => overlaps(e, e.nextElementSibling)).length,
   }});
 "></iframe>
