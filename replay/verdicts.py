@@ -23,7 +23,7 @@ def figures(path: Path) -> dict[str, int]:
         "Caught": without.incidents_caught,
         "With feedback": given.incidents_caught,
         "False alerts": without.false_alerts,
-        "With it": given.false_alerts,
+        "False with feedback": given.false_alerts,
     }
 
 

@@ -62,4 +62,12 @@ def corrected(labelled, labels, recent, queries):
         )
 
     level = np.mean([log_odds(at) for at in points[count:]])
-    return [usual + (log_odds(point(*query)) - level) / SLOPE for query in queries]
+    known = np.array([(row - mean) / deviation for row, _ in labelled + recent])
+    lows, highs = 1.5 * np.minimum(known.min(0), -2.5), 1.5 * np.maximum(known.max(0), 2.5)
+
+    def result(row, score):
+        taught = usual + (log_odds(point(row, score)) - level) / SLOPE
+        beyond = max(*(row - mean) / deviation / lows, *(row - mean) / deviation / highs)
+        return taught + np.clip(2 * (beyond - 1), 0, 1) * max(evidence(score) - taught, 0)
+
+    return [result(*query) for query in queries]

@@ -39,7 +39,7 @@ def means(model):
 
 
 def test_scores_are_those_of_the_plain_formula():
-    rows, extra, queries = noise(400), 3 * noise(6, seed=1), 2 * noise(8, seed=2)
+    rows, extra, queries = noise(400), 3 * noise(6, seed=1), 3 * noise(20, seed=2)
     model, bare, labels = FeedbackDetector(seed=0), HybridDetector(seed=0), [1, 0, 0, 1, 1, 0]
     scores = bare.score_learn_many(rows)
     assert model.score_learn_many(rows).tolist() == scores.tolist()
@@ -75,6 +75,18 @@ def test_labels_of_one_class_move_their_like_and_keep_the_rest_in_order(label):
     known, _, new = means(model)
     assert (known > before) == label
     assert new > np.quantile(model.score_many(noise(300, seed=3)), 0.99)
+
+
+def test_a_new_kind_stands_out_though_the_labels_have_belied_the_detector():
+    model, rows = FeedbackDetector(seed=0), np.random.default_rng(0).normal(size=(6000, 8))
+    for feature, size in enumerate((6, -10, 12)):
+        rows[25 * feature :: 100, feature] += size
+    for block in np.split(rows, 60):
+        model.learn_many(block)
+        for at in (0, 25, 50):
+            model.label_one(block[at], at == 0)
+    new, harmless = rows[1:20] + 8 * np.eye(8)[6], rows[1:20] + 12 * np.eye(8)[2]
+    assert np.median(model.score_many(new)) > 0.9 > 0.2 > np.median(model.score_many(harmless))
 
 
 def test_a_repeat_changes_nothing_and_a_contradiction_replaces():

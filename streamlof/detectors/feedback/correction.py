@@ -17,6 +17,7 @@ FARTHEST = 300.0  # of any evidence; its sinh is finite
 class Correction(NamedTuple):
     centres: np.ndarray  # [feature]
     spreads: np.ndarray  # [feature]
+    bounds: np.ndarray  # [lower or upper, feature]: beyond these the labels say ever less
     points: np.ndarray  # [feature, point], in standard deviations
     nearness: np.ndarray  # [point]: the weight of being near it
     excursions: np.ndarray  # [up or down, feature]: the weight of each
@@ -72,27 +73,35 @@ def correct(
 ) -> None:
     """Correct the scores in place. `packed` gives the last three arguments."""
     centres, spreads, ups, downs = table[0], table[1], table[2], table[3]
+    lows, highs = table[4], table[5]
     reach, slope, intercept = numbers[0], numbers[1], numbers[2]
     is_hybrid, centre, spread = numbers[3] > 0, numbers[4], numbers[5]
     nearness, squares = points[-1], np.empty(points.shape[1])
     for row in range(len(rows)):
-        total = intercept + slope * evidence_of(scores[row], is_hybrid, centre, spread)
+        evidence, beyond = evidence_of(scores[row], is_hybrid, centre, spread), 0.0
+        total = intercept + slope * evidence
         squares[:] = reach
         for feature in range(rows.shape[1]):
             unit = (rows[row, feature] - centres[feature]) / spreads[feature]
-            unit = 0.0 if math.isnan(unit) else min(max(unit, -CLIP), CLIP)
+            unit = 0.0 if math.isnan(unit) else unit
+            beyond = max(beyond, unit / highs[feature], unit / lows[feature])
+            unit = min(max(unit, -CLIP), CLIP)
             total += (ups[feature] if unit > 0 else downs[feature]) * excursion(abs(unit))
             column = points[feature]
             for point in range(len(squares)):
                 squares[point] += (column[point] - unit) ** 2
         for point in range(len(squares)):
             squares[point] = nearness[point] / squares[point]
-        scores[row] = score_of(total + reach * squares.sum(), is_hybrid, centre, spread)
+        total += reach * squares.sum()
+        total += min(max(2 * (beyond - 1), 0.0), 1.0) * max(evidence - total, 0.0)
+        scores[row] = score_of(total, is_hybrid, centre, spread)
 
 
 def packed(correction: Correction, scale: Scale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """In three arrays, since each argument of a kernel takes time to pass."""
-    table = np.vstack([correction.centres, correction.spreads, correction.excursions])
+    table = np.vstack(
+        [correction.centres, correction.spreads, correction.excursions, correction.bounds]
+    )
     points = np.vstack([correction.points, correction.nearness])
     numbers = [correction.reach, correction.slope, correction.intercept, *scale]
     return table, points, np.array(numbers, float)

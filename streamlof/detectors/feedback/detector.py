@@ -57,8 +57,8 @@ class FeedbackDetector(Detector):
     """Any detector, corrected by labels: events like the anomalies rise, and the others fall.
 
     Until the first label, its scores are the detector's. After it they stay on that scale, though
-    only the default detector's remain within their bounds. An event that is like no labelled one is
-    ranked by the detector.
+    only the default detector's remain within their bounds. An event far beyond all that the labels
+    know keeps at least the detector's score.
 
     Parameters
     ----------
@@ -203,7 +203,7 @@ class FeedbackDetector(Detector):
             self._inner._restore(state["inner"])
         recent, examples = _restored(state["recent"]), _restored(state["examples"])
         labels, width = checked(state, "labels", bool, len(examples.scores)), len(state["names"])
-        shapes = {"table": (4, width), "points": (width + 1, None), "numbers": (6,)}
+        shapes = {"table": (6, width), "points": (width + 1, None), "numbers": (6,)}
         saved = dict(zip(shapes, state["arrays"], strict=bool(len(labels))))
         arrays = tuple(checked(saved, name, float, *shapes[name]) for name in saved)
         require(len(labels) <= MAX_LABELS and bool(arrays) == bool(len(labels)), "labels disagree")

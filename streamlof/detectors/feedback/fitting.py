@@ -1,8 +1,8 @@
 """A Gaussian process classifier (Rasmussen and Williams 2006, ch. 3) on top of a detector's score.
 
 The log-odds of an anomaly have the detector's evidence as their prior mean. Labels correct that
-near the labelled events, and along the features in which those stand out. Far from every label,
-the detector's evidence is all there is, so a new kind of anomaly still ranks high.
+near the labelled events, and along the features in which those stand out. They cannot lower an
+event with a feature far beyond all that they know, so a new kind of anomaly still ranks high.
 """
 
 import numpy as np
@@ -19,6 +19,8 @@ DILUTION = 0.6  # the variance of one feature's excursion falls with this power 
 UNLABELLED = 0.25  # the weight of a recent event, which is taken for normal
 MISLABELLED = 0.1  # the share of labels that are assumed to be wrong
 LEAST_CURVATURE = 0.06  # damps Newton's steps, of which there are only a few
+# A feature is familiar up to this many times its farthest known value, or standard deviations.
+FAMILIAR, KNOWN = 1.5, 2.5
 STEPS = 2  # before the labels are doubted, and again after
 
 
@@ -27,7 +29,9 @@ def fit(values: np.ndarray, evidence: np.ndarray, labels: np.ndarray) -> Correct
     count, width = len(labels), values.shape[1]
     recent = slice(count, None) if len(values) > count + 1 else slice(None)
     centres, spreads = standards(values, recent)
-    units = np.nan_to_num(np.clip((values - centres) / spreads, -CLIP, CLIP))
+    units = np.nan_to_num((values - centres) / spreads)
+    extremes = np.array([units.min(axis=0, initial=-KNOWN), units.max(axis=0, initial=KNOWN)])
+    units = np.clip(units, -CLIP, CLIP)
     usual = float(evidence[recent].mean())
     evidence = evidence - usual
 
@@ -47,6 +51,7 @@ def fit(values: np.ndarray, evidence: np.ndarray, labels: np.ndarray) -> Correct
     return Correction(
         centres=centres,
         spreads=spreads,
+        bounds=FAMILIAR * extremes,
         points=np.ascontiguousarray(units.T),
         nearness=NEARNESS * duals / SLOPE,
         excursions=excursion_variance
