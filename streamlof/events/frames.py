@@ -39,7 +39,7 @@ def index_times(data: Any) -> np.ndarray | None:
 def is_in_order_of_time(data: Any) -> bool:
     """Whether it has an index of times that mostly go forward, unlike those of a shuffled frame."""
     times = index_times(data)
-    return times is not None and 4 * np.count_nonzero(times[1:] < times[:-1]) < len(times)
+    return times is not None and 4 * int(np.count_nonzero(times[1:] < times[:-1])) < len(times)
 
 
 def with_index(data: Any, key: Hashable, time: Hashable) -> Any:
