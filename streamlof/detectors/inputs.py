@@ -44,8 +44,8 @@ def number(name: Hashable, value: Any, row: int | None = None) -> float:
     feature = f"feature {name!r}" if row is None else f"feature {name!r} in row {row}"
     if isinstance(value, datetime.date | datetime.timedelta):
         raise TypeError(f"{feature} holds a time: name it as time_field, or drop it")
-    fix = ": drop it, or use streamlof.Monitor, which takes text" * isinstance(value, str)
     if isinstance(value, str | bytes | complex | np.ndarray) or not hasattr(value, "__float__"):
+        fix = ": drop it, or use streamlof.Monitor, which takes text" * isinstance(value, str)
         raise TypeError(f"{feature} must be a number, not {value!r:.80}{fix}")
     if abs(value.item() if isinstance(value, np.generic) else value) > LARGEST:
         raise ValueError(f"{feature} must be within ±{LARGEST:g}, not {value!s:.40}")

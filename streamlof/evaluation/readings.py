@@ -8,15 +8,10 @@ from typing import Any
 from streamlof.events.records import Event
 from streamlof.events.values import as_number, as_text
 from streamlof.features import parameters
-from streamlof.features.lines import ADDRESS, NAME, Line
+from streamlof.features.lines import ADDRESS, MAX_CHARACTERS, NAME, Line
 from streamlof.monitor import Cause
 
 _PARAMETER = re.compile(r"(.*?): (.*?)(?: \(parameter (\d+)\))?", re.DOTALL)
-
-
-def is_about_a_value(cause: Cause) -> bool:
-    """Whether its readings are 1 for the events that have its value, and otherwise 0."""
-    return isinstance(cause.usual, str) or cause.basis in ("share", "busiest")
 
 
 def reader_of(cause: Cause, kinds: dict[Any, str]) -> Callable[[Event], float]:
@@ -30,7 +25,7 @@ def reader_of(cause: Cause, kinds: dict[Any, str]) -> Callable[[Event], float]:
             word = re.compile(rf"(?<![\w.]){re.escape(value)}(?!\w|\.\d)")
             return lambda event: float(bool(word.search(str(event.get(source, "")))))
         return lambda event: _parameter(str(event.get(source, "")), template, place)
-    if not is_about_a_value(cause):
+    if not cause.is_about_a_value:
         return lambda event: _or_nan(as_number(event.get(field)))
     if kinds.get(field) == "message":
         template = parameters.masked(parameters.split(value)) if cause.portion is None else value
@@ -52,7 +47,7 @@ def _fits(parts: list[str], template: str) -> bool:
     for piece in pieces:
         found = wording.find(piece, at) if at >= 0 else -1
         at = found + len(piece) if found >= 0 else -1
-    return at >= 0 and (bool(pieces) or wording[:200] == template)
+    return at >= 0 and (bool(pieces) or wording[:MAX_CHARACTERS] == template)
 
 
 def _parameter(message: str, template: str, place: int) -> float:

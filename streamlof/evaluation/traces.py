@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streamlof.evaluation.readings import is_about_a_value
 from streamlof.monitor import Cause
 
 USUAL_SHARE = 0.98  # of the points before an incident, which its expected range holds
@@ -35,7 +34,7 @@ class Trace:
             return f"{cause.unit} a minute"
         if cause.basis in ("above", "below"):
             return f"% of {cause.unit} with {cause.field} {cause.basis} {cause.value:.4g}"
-        if is_about_a_value(cause):
+        if cause.is_about_a_value:
             start = f"% of {cause.unit} with" if self.is_share else "1 for each event with"
             return f"{start} {cause.field} {str(cause.value)[:80]}"
         prefix = f"{cause.basis} of " if cause.basis in (*_QUANTILES, "increment") else ""

@@ -35,7 +35,7 @@ Subject = tuple[Any, str]  # a field, and what it did
 def subject_of(cause: Cause) -> tuple[Subject, float]:
     """What a cause is about, and its size. A value is kept only as a checksum."""
     basis, value = cause.basis, cause.value
-    if isinstance(cause.usual, str) or basis in ("share", "busiest"):
+    if cause.is_about_a_value:
         text = as_text(value)
         text = masked(split(text)) if " " in text and cause.portion is None else text
         name = f"{zlib.crc32(text.encode(errors='replace')):08x}"
@@ -50,7 +50,7 @@ def subject_of(cause: Cause) -> tuple[Subject, float]:
     if basis == "rate":
         change = math.log(value / cause.usual)
     else:
-        change = float(value if cause.portion is None else cause.portion) - cause.usual
+        change = float(value if cause.portion is None else cause.portion) - float(cause.usual)
     kind = "" if basis in NEARNESS else f"{basis} "
     return (cause.field, kind + (RISE if change > 0 else FALL)), abs(change)
 

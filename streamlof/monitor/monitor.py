@@ -288,7 +288,8 @@ class Monitor(Stateful):
     def feedback(self, incident: str, verdict: str | None) -> None:
         """Say that the incident with this id was "real" or "fine", or with None take that back.
 
-        After "fine" the like no longer alerts for its key, and after "real" it always does.
+        After "fine" the like no longer alerts for its key. After "real" it alerts even once it is a
+        habit, if it was clearly beyond ordinary events.
         """
         with self._lock:
             for record in self.open_incidents:

@@ -38,6 +38,11 @@ class Cause(NamedTuple):
     portion: float | None = None
     unit: str = "events"  # what the stream's events are called
 
+    @property
+    def is_about_a_value(self) -> bool:
+        """Whether it concerns how often a value occurs, and not how large a number is."""
+        return isinstance(self.usual, str) or self.basis in ("share", "busiest")
+
     def __str__(self) -> str:
         return phrases.of_cause(self)
 
