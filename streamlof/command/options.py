@@ -235,7 +235,8 @@ def _try_out(monitor: Monitor, spec: str) -> None:
     """river's detectors check no parameters, so a wrong one shows only at their first events."""
     identity = {field: 0 for field in (monitor.key, monitor.time) if field}
     try:
-        monitor.process_many([{"first": value, "second": value} | identity for value in (0, 1)])
+        for value in (0, 1):
+            monitor.process({"first": value, "second": value} | identity)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise click.ClickException(printable(f"--detector {spec} fails: {error}")) from error
 

@@ -33,6 +33,7 @@ class Struct:
     address: int
     _words: array.array
     scratch: ClassVar[tuple[str, ...]] = ()
+    uncounted: ClassVar[tuple[str, ...]] = ("_numba_type_",)  # see `monitor.footprint`
     _offsets: ClassVar[dict[str, int]] = {}
     _parts: ClassVar[tuple[str, ...]] = ()  # the fields that hold structs
     _size: ClassVar[int] = 0

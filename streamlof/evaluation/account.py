@@ -23,7 +23,7 @@ class Account:
         self.monitor = monitor
         self.before, self.late_before = monitor.counts, monitor.late
         self.stopwatch = Stopwatch(monitor)
-        self.tally, self.timeline = Tally(), Timeline()
+        self.tally, self.timeline = Tally(), Timeline(has_scores=details)
         self.incidents, self.misses = IncidentList(), Misses()
         self.warm_up_events = 0
         self.evidence = Evidence(monitor) if details else None

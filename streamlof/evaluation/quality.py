@@ -46,7 +46,8 @@ class Tally:
     def add(self, results: Results, truth: np.ndarray, verdicts: list[int]) -> None:
         """`verdicts` are the truth about each of the alerts."""
         anomalous, normal = truth > NORMAL, truth == NORMAL
-        self.ranking.add(results.score[anomalous], results.score[normal])
+        if anomalous.any() or normal.any():
+            self.ranking.add(results.score[anomalous], results.score[normal])
         self.false_alerts += verdicts.count(NORMAL)
         self.true_alerts += sum(number > NORMAL for number in verdicts)
         self.incident.frombytes(truth[anomalous].astype(np.int64).tobytes())

@@ -13,6 +13,7 @@ from streamlof.evaluation.labels import FieldLabels, Labels
 from streamlof.evaluation.ranges import RangeLabels
 from streamlof.evaluation.summary import Summary
 from streamlof.monitor import Monitor, Results
+from streamlof.monitor.phrases import OUTGROWN
 from streamlof.sources import BadLine, Block, InputError
 from streamlof.sources.reader import HOPELESS_BAD_ROWS
 
@@ -98,7 +99,8 @@ class Replay:
         names = ("events", "skipped", "unusable", "bad_rows", "unusable_values")
         return {name: getattr(self, name) for name in names} | {
             "events_per_second": self.events / self.seconds,
-            "warnings": self.labels.warnings(),
+            "warnings": self.labels.warnings()
+            + [OUTGROWN] * any(run.monitor.outgrown for run in self.runs),
         }
 
     def _keep(self, lines: list[BadLine], kept: list[BadLine]) -> None:

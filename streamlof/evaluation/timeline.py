@@ -24,7 +24,8 @@ class Timeline:
     `high` score, its highest `severity`, or its number of `alerts` or labelled `anomalies`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, has_scores: bool = True) -> None:
+        self.has_scores = has_scores
         self.events = 0
         self.width = 1
         self._bins = {name: np.full(MAX_BINS, empty) for name, (_, empty) in FIGURES.items()}
@@ -37,7 +38,7 @@ class Timeline:
 
     def add(self, results: Results, anomalous: np.ndarray) -> None:
         first = self.events
-        self.events += len(results.score)
+        self.events += len(results)
         while len(self) > MAX_BINS:
             self._merge_pairs()
         touched = slice(first // self.width, len(self))
@@ -46,11 +47,12 @@ class Timeline:
         for alert in results.alerts:  # that of an interval or a silence is no event's own
             at = alert.row - results.row[0]
             severity[at] = max(severity[at], alert.severity)
+        scores = results.score if self.has_scores else np.full(len(results), np.nan)
         values = {
             "time": results.time,
             "last_time": results.time,
-            "low": results.score,
-            "high": results.score,
+            "low": scores,
+            "high": scores,
             "severity": severity,
             "alerts": results.alert,
             "anomalies": anomalous,

@@ -40,8 +40,11 @@ class Table(Sequence[Event]):
     def __getitem__(self, index: int | slice) -> "Event | Table":
         if isinstance(index, slice):
             return Table({name: column[index] for name, column in self.columns.items()})
-        position = range(len(self))[index]
-        return next(iter(self[position : position + 1]))
+        position, event = range(len(self))[index], {}
+        for name, column in self.columns.items():
+            value = column[position] if isinstance(column, list) else column[position].item()
+            event[name] = None if value != value and not isinstance(column, list) else value
+        return event
 
     def __iter__(self) -> Iterator[Event]:
         for row in zip(*map(as_list, self.columns.values()), strict=True):
@@ -49,10 +52,13 @@ class Table(Sequence[Event]):
 
     def take(self, positions: Iterable[int]) -> "Table":
         """The rows at these positions."""
-        rows = list(positions)
+        places = np.fromiter(positions, np.int64)
+        rows = places.tolist()
         return Table(
             {
-                name: column[rows] if isinstance(column, np.ndarray) else [column[i] for i in rows]
+                name: column[places]
+                if isinstance(column, np.ndarray)
+                else [column[i] for i in rows]
                 for name, column in self.columns.items()
             }
         )

@@ -89,9 +89,11 @@ class Encoder(Stateful):
             column = numbers.get(name)
             if column is None:
                 kind, guess = self.kinds.get(name, "number"), guesses.get(name)
-                is_text = kind == "category" and type(value) is str
+                if value is None:
+                    continue
                 if (
-                    is_text
+                    kind == "category"
+                    and type(value) is str
                     and value in rarities[name][1].counts
                     and not (guess and guess.heeds(value))
                 ):
@@ -208,8 +210,7 @@ class Encoder(Stateful):
                 and schema.kind(name, value) == "message"
             ):
                 kind = "message"
-            has_many = name in self.rarities and len(self.rarities[name][1].counts) > MANY_TEXTS
-            if has_many or kind == "message":
+            if kind == "message":
                 del self.guesses[name]
         if kind != self.kinds.get(name):
             self._declare(name, kind)
@@ -264,8 +265,14 @@ class Encoder(Stateful):
     def _observe(self, row: list[Any], name: Any, text: str, learn: bool) -> None:
         column, rarity = self.rarities[name]
         row[column] = rarity.observe(text, learn)
+        self.follow(name, rarity)
+
+    def follow(self, name: Any, rarity: Rarity) -> None:
+        """Take note of what a category has come to hold."""
         if rarity.commonest != self.commonest.get(name):
             self.commonest = {**self.commonest, name: rarity.commonest}
+        if rarity.most > MANY_TEXTS:
+            self.guesses.pop(name, None)
 
     def _template(self, name: Any, message: str, learn: bool, line: Line | None) -> str:
         parts = split(message)

@@ -2,9 +2,13 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from streamlof.events.records import Event
 from streamlof.events.schema import guess_kind, last_word
 from streamlof.features import parameters
 from streamlof.features.templates import Match, shown
@@ -28,10 +32,7 @@ class Line:
         self.replacements: tuple[tuple[Any, Match], ...] = ()  # templates that became one
 
     def add_category(self, field: Any, text: str) -> None:
-        """An HTTP status counts as its class, such as 5xx."""
-        if len(text) == 3 and _is_status(field) and _STATUS.fullmatch(text):
-            text = f"{text[0]}xx"
-        self.texts[field] = text[:MAX_CHARACTERS]
+        self.texts[field] = category_text(field, text)
 
     def add_message(self, field: Any, parts: list[str], match: Match) -> None:
         """`parts` are its wording and its parameters by turns."""
@@ -52,6 +53,66 @@ class Line:
                 self.texts.setdefault(f"{field}{ADDRESS}", address)
             else:
                 self.texts.setdefault(f"{field}{NAME}", text[:MAX_CHARACTERS])
+
+
+class Lines:
+    """The lines of one key's rows of a table, column by column.
+
+    `texts` has each field's values and a code for each line, which is -1 where it has none.
+    `has_numbers` grows by one for each line that is read, and says if its numbers are watched.
+    """
+
+    def __init__(
+        self,
+        texts: Mapping[Any, tuple[list[str], np.ndarray]],
+        names: list[Any],
+        numbers: np.ndarray,
+        events: Sequence[Event],
+        places: np.ndarray,
+    ) -> None:
+        self.names, self.numbers, self.events, self.places = names, numbers, events, places
+        self.has_numbers: list[bool] = []
+        self.fields = sorted(texts, key=str)
+        self.values: list[list[str]] = []  # by field
+        self.codes = np.empty((len(texts), len(numbers)), np.int64)
+        for field, codes in zip(self.fields, self.codes, strict=True):
+            counted = [category_text(field, text) for text in texts[field][0]]
+            numbered = {text: code for code, text in enumerate(dict.fromkeys(counted))}
+            codes[:] = np.array([*map(numbered.__getitem__, counted), -1])[texts[field][1]]
+            self.values.append(list(numbered))
+
+    def event_at(self, at: int) -> Event:
+        return self.events[self.places.item(at)]
+
+    def line(self, at: int) -> Line:
+        line, columns = (
+            Line(),
+            zip(self.fields, self.values, self.codes[:, at].tolist(), strict=True),
+        )
+        line.texts = {field: values[code] for field, values, code in columns if code >= 0}
+        (line.numbers,) = self.numbers_of([at])
+        return line
+
+    def numbers_of(self, lines: list[int]) -> list[dict[Any, float]]:
+        rows, names, has_numbers = self.numbers[lines].tolist(), self.names, self.has_numbers
+        return [
+            {name: x for name, x in zip(names, row) if x == x} if has_numbers[at] else {}  # noqa: B905
+            for at, row in zip(lines, rows, strict=True)
+        ]
+
+    def tallies(self, lines: list[int]) -> Iterator[tuple[Any, dict[str, int]]]:
+        """How often each field has each value in these lines, in order of first appearance."""
+        columns = self.codes[:, lines].tolist() if self.fields else []
+        for field, values, codes in zip(self.fields, self.values, columns, strict=True):
+            if tally := {values[code]: n for code, n in Counter(codes).items() if code >= 0}:
+                yield field, tally
+
+
+def category_text(field: Any, text: str) -> str:
+    """An HTTP status counts as its class, such as 5xx."""
+    if len(text) == 3 and _is_status(field) and _STATUS.fullmatch(text):
+        return f"{text[0]}xx"
+    return text[:MAX_CHARACTERS]
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,11 +1,16 @@
 """How rare each value of a category has lately been, in bounded memory."""
 
 import math
+import operator
 import zlib
 from collections.abc import Callable, Iterable
+from typing import Any
 
+import numpy as np
+
+from streamlof.compiled import kernel, step
 from streamlof.features.tallies import merge_values, rename_values
-from streamlof.storage.state import Stateful
+from streamlof.storage.state import Stateful, require
 
 MAX_VALUES = 512
 MAX_CHARACTERS = 96
@@ -32,12 +37,19 @@ class Rarity(Stateful):
     events: list[int]  # [n]: the total of the counts of n binary digits; [0]: of forgotten values
     total: int
     commonest: str
+    most: int = 0  # values that it has held at once
 
     def __init__(self) -> None:
         self.counts = {}
         self.events = [0] * _LEVELS
         self.total = 0
         self.commonest = ""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        counts = self.counts.values()
+        fit = len(self.events) == _LEVELS and len(counts) <= MAX_VALUES and self.total <= MEMORY
+        require(fit and min(counts, default=1) > 0 and sum(counts) <= self.total, "bad counts")
 
     @property
     def never_repeats(self) -> bool:
@@ -48,12 +60,45 @@ class Rarity(Stateful):
         if len(value) > MAX_CHARACTERS:
             value = _abbreviate(value)
         count = self.counts.get(value, 0)
-        level = count.bit_length()
-        rarity = math.log10((self.total + 1) / (sum(self.events[: max(level, 2) + 2]) + 1))
+        rarity = _rarity(count, self.total, self.events)
         if learn:
-            self._make_room(is_new=not count)
-            self._count(value)
-        return rarity if count else 2 * rarity
+            if _is_full(count, self.total, len(self.counts)):
+                self._make_room()
+                count = self.counts.get(value, 0)
+            self.counts[value], self.total = count + 1, self.total + 1
+            _count(count, self.events)
+            self.most = max(self.most, len(self.counts))
+            if count >= self.counts.get(self.commonest, 0):
+                self.commonest = value
+        return rarity
+
+    def observe_all(
+        self, values: list[str], codes: np.ndarray, learn: bool
+    ) -> tuple[np.ndarray, Callable[[int], str]]:
+        """`observe` for `values[code]`, or NaN for the code -1; and the commonest after each."""
+        values = [_abbreviate(v) if len(v) > MAX_CHARACTERS else v for v in values]
+        names = list(dict.fromkeys([*values, *self.counts, self.commonest]))
+        numbers = dict(zip(names, range(len(names)), strict=True))
+        if len(set(values)) < len(values):
+            codes = np.array([*map(numbers.__getitem__, values), -1])[codes]
+        rarities, commonest = np.empty(len(codes)), np.empty(len(codes), np.int64)
+        done = 0
+        while done < len(codes):
+            held, counts = np.zeros(MAX_VALUES + 1, np.int64), np.zeros(len(names), np.int64)
+            held[: (size := len(self.counts))] = list(map(numbers.__getitem__, self.counts))
+            counts[held[:size]], events = list(self.counts.values()), np.array(self.events)
+            tallies = counts, held, events, size, self.total, numbers[self.commonest]
+            done, size, self.total, leader = _observe_all(
+                codes, done, learn, rarities, commonest, *tallies
+            )
+            kept = map(names.__getitem__, held[:size].tolist())
+            self.counts = dict(zip(kept, counts[held[:size]].tolist(), strict=True))
+            self.events, self.commonest = events.tolist(), names[leader]
+            self.most = max(self.most, size)
+            if done < len(codes):
+                rarities[done] = self.observe(names[codes[done]])
+                commonest[done], done = numbers[self.commonest], done + 1
+        return rarities, lambda at: names[commonest[at]]
 
     def merge(self, old: Iterable[str], new: str) -> None:
         """Count as one value what has been counted as several."""
@@ -69,20 +114,12 @@ class Rarity(Stateful):
         self._rebuild(self.counts, halved=False)
         self.commonest = max(self.counts, key=self.counts.__getitem__, default="")
 
-    def _make_room(self, is_new: bool) -> None:
+    def _make_room(self) -> None:
         if self.total >= MEMORY:
             self._rebuild({value: count // 2 for value, count in self.counts.items()}, halved=True)
-        elif is_new and len(self.counts) == MAX_VALUES:
-            ranked = sorted(self.counts.items(), key=lambda entry: entry[1])
+        else:
+            ranked = sorted(self.counts.items(), key=operator.itemgetter(1))
             self._rebuild(dict(ranked[MAX_VALUES // 2 :]), halved=False)
-
-    def _count(self, value: str) -> None:
-        count = self.counts[value] = self.counts.get(value, 0) + 1
-        self.events[(count - 1).bit_length()] -= count - 1
-        self.events[count.bit_length()] += count
-        self.total += 1
-        if count > self.counts.get(self.commonest, 0):
-            self.commonest = value
 
     def _rebuild(self, counts: dict[str, int], halved: bool) -> None:
         self.counts = {value: count for value, count in counts.items() if count}
@@ -91,6 +128,59 @@ class Rarity(Stateful):
         for count in self.counts.values():
             self.events[count.bit_length()] += count
         self.events[0] = self.total - sum(self.events)
+
+
+# Python runs these three for one event, and the kernel for a column.
+
+
+@step
+def _rarity(count: int, total: int, events: Any) -> float:
+    as_rare = 1
+    for level in range(min(max(math.frexp(1.0 * count)[1], 2) + 2, _LEVELS)):
+        as_rare += events[level]
+    return math.log10((total + 1) / as_rare) * (1 if count else 2)
+
+
+@step
+def _is_full(count: int, total: int, size: int) -> bool:
+    return total >= MEMORY or (count == 0 and size >= MAX_VALUES)
+
+
+@step
+def _count(count: int, events: Any) -> None:
+    events[math.frexp(1.0 * count)[1]] -= count
+    events[math.frexp(count + 1.0)[1]] += count + 1
+
+
+@kernel
+def _observe_all(
+    codes: np.ndarray,
+    start: int,
+    learn: bool,
+    rarities: np.ndarray,
+    commonest: np.ndarray,
+    counts: np.ndarray,
+    held: np.ndarray,
+    events: np.ndarray,
+    size: int,
+    total: int,
+    leader: int,
+) -> tuple[int, int, int, int]:
+    """Go on until room must be made. `held` are the first `size` codes to have been counted."""
+    for at in range(start, len(codes)):
+        code, rarities[at] = codes[at], math.nan
+        if code >= 0:
+            count = counts[code]
+            rarities[at] = _rarity(count, total, events)
+            if learn:
+                if _is_full(count, total, size):
+                    return at, size, total, leader
+                held[size], counts[code] = code, count + 1
+                size, total = size + (count == 0), total + 1
+                _count(count, events)
+                leader = code if count >= counts[leader] else leader
+        commonest[at] = leader
+    return len(codes), size, total, leader
 
 
 def _abbreviate(value: str) -> str:

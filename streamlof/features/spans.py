@@ -1,16 +1,17 @@
 """The lines of one span of time, summed up."""
 
 import re
+from collections import defaultdict
 from datetime import timedelta
 from numbers import Real
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from streamlof.events.records import SCALARS, Event, flatten
+from streamlof.events.records import SCALARS, Event
 from streamlof.events.times import duration
-from streamlof.features.lines import Line
-from streamlof.features.sampling import offer
+from streamlof.features.lines import Line, Lines
+from streamlof.features.sampling import offer, place_of
 from streamlof.features.tallies import drop_lesser_half
 from streamlof.storage.state import Stateful
 
@@ -18,7 +19,7 @@ AUTO, OFF = "auto", "off"
 LENGTHS = (30.0, 60.0, 120.0, 300.0, 600.0)  # seconds
 LEAST_EVENTS, LEAST_NUMBERS = 6, 24  # in an average span, unless it has the greatest length
 SHORTEST, LONGEST = 0.1, 86_400.0
-MAX_VALUES = 512  # of one field
+MAX_VALUES = 512  # of one field; after every so many lines, a tally with more is halved
 SAMPLE = 128  # lines whose numbers are kept
 # The lines that are kept as examples: the first few, and ever fewer after them.
 EXAMPLES = frozenset(int(1.6**power) - 1 for power in range(64))
@@ -64,7 +65,15 @@ class Example(TypedDict):
     numbers: dict[Any, float]
 
 
+class _Loan(NamedTuple):
+    lines: Lines
+    waiting: list[int]  # those that have not been summed up
+    examples: list[int]
+
+
 class Span(Stateful):
+    """Lines come one by one, or are lent by a table, which is quicker to sum up in one go."""
+
     start: float
     end: float
     count: int = 0
@@ -72,35 +81,78 @@ class Span(Stateful):
     sample: list[dict[Any, float]]  # the numbers of some lines, until it closes
     numbers: dict[Any, list[float]]  # and then those of each field, in order
     examples: list[Example]
+    _loan = None
 
     def __init__(self, start: float, end: float) -> None:
         self.start, self.end = start, end
         self.tallies, self.sample, self.numbers, self.examples = {}, [], {}, []
 
-    def add(self, line: Line, events: Any, position: int) -> None:
-        """The line is that of `events[position]`, which is looked up only for an example."""
+    def add(self, line: Line, event: Event) -> None:
         tallies = self.tallies
         for field, text in line.texts.items():
             tally = tallies.get(field) or tallies.setdefault(field, {})
-            if text in tally:
-                tally[text] += 1
-            else:
-                if len(tally) == MAX_VALUES:
-                    drop_lesser_half(tally)
-                tally[text] = 1
+            tally[text] = tally.get(text, 0) + 1
         offer(self.sample, line.numbers, self.count, SAMPLE)
         if self.count in EXAMPLES:
-            event = _abridged(flatten(events[position]))
-            self.examples.append(Example(event=event, texts=line.texts, numbers=line.numbers))
+            self._keep(line, event)
+        self.count += 1
+        if self.count % MAX_VALUES == 0:
+            self._trim()
+
+    def borrow(self, lines: Lines, at: int) -> None:
+        """The same as `add`, provided that `settle` comes before the next `add` or any reading."""
+        if self._loan is None:
+            self._loan = _Loan(lines, [], [])
+        self._loan.waiting.append(at)
         self.count += 1
 
+    def settle(self) -> None:
+        if self._loan:
+            self._sum_up(self._loan)
+            for at in self._loan.examples:
+                self._keep(self._loan.lines.line(at), self._loan.lines.event_at(at))
+            del self._loan
+
     def close(self) -> None:
+        if self._loan:
+            self._sum_up(self._loan)
+        numbers = defaultdict(list)
         for line in self.sample:
             for name, value in line.items():
-                self.numbers.setdefault(name, []).append(value)
-        for values in self.numbers.values():
-            values.sort()
+                numbers[name].append(value)
+        self.numbers = {name: sorted(values) for name, values in numbers.items()}
+        self.tallies = {field: self.tallies[field] for field in sorted(self.tallies, key=str)}
         self.sample = []
+
+    def _sum_up(self, loan: _Loan) -> None:
+        lines, waiting, examples = loan
+        seen = self.count - len(waiting)
+        examples += [waiting[nth - seen] for nth in sorted(EXAMPLES) if seen <= nth < self.count]
+        free = max(SAMPLE - seen, 0)
+        self.sample += lines.numbers_of(waiting[:free]) if waiting[:free] else []
+        later = enumerate(waiting[free:], seen + free)
+        drawn = {place: at for nth, at in later if (place := place_of(nth)) < SAMPLE}
+        for place, numbers in zip(drawn, lines.numbers_of(list(drawn.values())), strict=True):
+            self.sample[place] = numbers
+        while waiting:
+            piece = waiting[: MAX_VALUES - seen % MAX_VALUES]
+            for field, counts in lines.tallies(piece):
+                if (tally := self.tallies.setdefault(field, counts)) is not counts:
+                    for text, count in counts.items():
+                        tally[text] = tally.get(text, 0) + count
+            del waiting[: len(piece)]
+            if (seen := seen + len(piece)) % MAX_VALUES == 0:
+                self._trim()
+
+    def _trim(self) -> None:
+        for tally in self.tallies.values():
+            if len(tally) > MAX_VALUES:
+                drop_lesser_half(tally)
+
+    def _keep(self, line: Line, event: Event) -> None:
+        self.examples.append(
+            Example(event=_abridged(event), texts=line.texts, numbers=line.numbers)
+        )
 
 
 def _abridged(fields: Event) -> dict[Any, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from streamlof.detectors.adapter import is_ours
 from streamlof.monitor.findings import Finding, Observed
+from streamlof.monitor.first_rows import FirstRows
 from streamlof.monitor.model import Model
 from streamlof.monitor.stages import Recipe, Rules, Stages
 
@@ -26,7 +27,7 @@ class Run:
     rules: Rules
     places: Any = field(default_factory=list)
     rows: Any = field(default_factory=list)
-    commonest: list[dict[Any, str]] = field(default_factory=list)  # empty without categories
+    commonest: Any = field(default_factory=list)  # by row: each category's commonest value
     scores: Any = None
 
 
@@ -49,10 +50,11 @@ class Batch:
     runs: list[Run] = field(default_factory=list)
     rejected: list[tuple[int, str]] = field(default_factory=list)
     unusable: list[tuple[int, str]] = field(default_factory=list)
-    # By place: severities as lines of a log, and for those that the series does not judge, the
-    # number of the key's lines before them.
-    severities: dict[int, float] = field(default_factory=dict)
-    lines: dict[int, int] = field(default_factory=dict)
+    early: list[tuple[int, FirstRows, int]] = field(default_factory=list)  # places, and their rows
+    # By place: the severity as a line of a log, and unless the series judges it, the number of the
+    # key's lines before it. Otherwise -1.
+    severities: Any = field(default_factory=list)
+    lines: Any = field(default_factory=list)
     noted: list[Noted] = field(default_factory=list)
     signs: list[Observed] = field(default_factory=list)
     nows: Any = field(default_factory=list)  # the stream's time after each event, if it has one

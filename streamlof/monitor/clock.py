@@ -55,6 +55,8 @@ class Clock(Stateful):
         now, beat, silence = self.now, ON_TIME, None
         if 0 <= time - pulse.latest <= pulse.calm and pulse.ahead is None:
             pulse.latest, pulse.stragglers = time, 0
+        elif -pulse.lateness <= time - pulse.latest < 0 <= pulse.calm and pulse.ahead is None:
+            pulse.stragglers = 0
         else:
             beat = pulse.beat(time, 0.0 if now is None else now - pulse.heard, learn)
             if pulse.step is None:

@@ -1,12 +1,13 @@
 """Everything that is known about one key."""
 
+import copy
 import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from streamlof.compiled.growing import capacity_for
+from streamlof.compiled.growing import FULL, capacity_for
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.events.records import Event
 from streamlof.events.schema import FEATURE_KINDS
@@ -14,26 +15,37 @@ from streamlof.features.census import Census
 from streamlof.features.encoder import Encoder, Oddity
 from streamlof.features.lines import Line
 from streamlof.features.spans import OFF
+from streamlof.monitor.first_rows import FirstRows
 from streamlof.monitor.footprint import footprint
 from streamlof.monitor.incidents import Incidents
 from streamlof.monitor.logs.log import MANY_VALUES, Log
 from streamlof.monitor.pulse import Pulse
 from streamlof.monitor.stages import Recipe, Rules, Stages, feature_name
-from streamlof.storage.state import Stateful, require
+from streamlof.storage.state import Stateful, require, storable
+
+# The most bytes that a key in its warm-up takes: by itself, for a field, a number and a text.
+KEY_BYTES, FIELD_BYTES, NUMBER_BYTES, TEXT_BYTES = 8192, 2048, 48, 800
+DOUBLING = 8192  # events, within which a key that has warmed up at most doubles in size
 
 
+@storable
 class Model(Stateful):
     """The encoder and the log take each event as it comes. The stages score blocks of rows."""
 
     encoder: Encoder
     census: Census
-    stages: Stages
+    first_rows: FirstRows | None  # until there are
+    stages: Stages | None
     log: Log
     incidents: Incidents
+    size: tuple[int, int, int] = (KEY_BYTES, 0, 0)  # bytes, events and fields, when last measured
+    charged = 0  # the bytes that `Keys` has set aside for it
+    is_record = True  # of its own in a file
+    uncounted = ("trials", "charged", "size")
 
     def __init__(self, recipe: Recipe) -> None:
         self.encoder, self.census, self.incidents = Encoder(), Census(), Incidents()
-        self.stages = Stages(recipe, self.encoder.columns)
+        self.first_rows, self.stages = FirstRows(self.encoder.columns), None
         self.log = Log(is_undecided=recipe.timed and recipe.interval != OFF)
 
     @functools.cached_property
@@ -43,8 +55,14 @@ class Model(Stateful):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        require(self.stages.columns == self.encoder.columns, "the stages disagree")
-        self.stages.columns = self.encoder.columns
+        rows, columns = self.first_rows, self.encoder.columns
+        if rows is not None:
+            fits = len(rows) == self.encoder.count and max(rows.widths, default=0) <= len(columns)
+            require(fits and self.stages is None, "the first rows disagree")
+            rows.columns = columns
+        else:
+            require(self.stages and self.stages.columns == columns, "the stages disagree")
+            self.stages.columns = columns  # type: ignore[union-attr]
 
     @property
     def warming_up(self) -> bool:
@@ -60,12 +78,31 @@ class Model(Stateful):
             "intervals_to_warm_up": intervals.spans_to_warm_up if intervals else None,
         }
 
-    def footprint(self, events: int) -> int:
-        """About how many bytes it takes with a default detector, once it has this many events."""
-        encoder = self.encoder
-        sizes = len(encoder.numbers), len(encoder.rarities), len(encoder.kinds)
-        is_log = self.log.intervals is not None
-        return footprint(*sizes, capacity_for(events), self.stages.timed, is_log)
+    def measure(self) -> None:
+        self.size = footprint(self), self.encoder.count, len(self.encoder.kinds)
+
+    def forecast(self, more: int = 0) -> int:
+        """The most bytes that it takes after so many more events, judged by its last `size`."""
+        (size, then, had), events, fields = self.size, self.encoder.count + more, self.encoder.kinds
+        if self.stages is None:
+            row = NUMBER_BYTES * len(fields) + TEXT_BYTES * len(self.encoder.rarities)
+            return size + FIELD_BYTES * (len(fields) - had) + row * (events - then)
+        growth = 1 + (events - then) / min(max(then, 1), DOUBLING)
+        if then < FULL:
+            growth = max(growth, capacity_for(events) / capacity_for(then))
+        return int(size * growth * max((len(fields) + 1) / (had + 1), 1.0))
+
+    def build_stages(self, recipe: Recipe, rules: Rules) -> Stages:
+        """Have the stages and the log learn the first rows, and take the next as they come."""
+        rows = self.first_rows
+        assert rows is not None
+        self.stages, self.first_rows = rows.catch_up(recipe, rules), None
+        for values, times in rows.blocks() if self.log.is_undecided else ():
+            for (name, kind), column in zip(self.encoder.columns, values.T, strict=False):
+                if kind == "number":
+                    self.log.news.column(name, column, times, np.zeros(len(times)), True)
+        self.measure()
+        return self.stages
 
     def encode(
         self,
@@ -85,18 +122,15 @@ class Model(Stateful):
         if oddities and (words := [odd for odd in oddities if not odd.is_unusable]):
             line = line or Line()
             line.new_words = [(odd.field, encoder.guesses[odd.field].usual) for odd in words]
-        if line:
-            self.add_numbers(line, row)
+        if line and (self.log.replaces_series or (self.log.is_undecided and self.stages)):
+            for name, column in encoder.numbers.items():
+                if (value := row[column]) == value:
+                    line.numbers[name] = float(value)  # as it is from a column
         if learn and len(encoder.maps.kept) > maps:
             census.start()
         elif learn and census.take(fields, row, time, len(encoder.kinds)):
             row = self._expire_fields(row, recipe)
         return fields, row, line
-
-    def add_numbers(self, line: Line, row: list[float]) -> None:
-        for name, column in self.encoder.numbers.items() if self.log.reads_numbers else ():
-            if (value := row[column]) == value:
-                line.numbers[name] = float(value)  # as it is from a column
 
     def decide(self, pulse: Pulse, recipe: Recipe) -> None:
         """Settle whether the key is a log."""
@@ -115,16 +149,19 @@ class Model(Stateful):
         before = self.encoder.kinds.copy()
         self.encoder.reconsider(recipe.schema, recipe.secrets)
         changed = [name for name, kind in before.items() if self.encoder.kinds.get(name) != kind]
-        self.stages.redirect(recipe.directions)
+        if self.stages:
+            self.stages.redirect(recipe.directions)
         if changed or masks_more:
             self.encoder.mask(recipe.secrets)
             self.log.forget_lines(changed, recipe.secrets)
             self.incidents.told = [(field, None) for field, _ in self.incidents.told]
-            self.stages.grader.signals.mute(self.stages.grader.count)
+            if self.stages:
+                self.stages.grader.signals.mute(self.stages.grader.count)
 
-    def describe(self) -> dict[Any, dict[str, Any]]:
+    def describe(self, recipe: Recipe) -> dict[Any, dict[str, Any]]:
         """Each field's kind, and the names of the inputs that it gives the detector."""
-        kinds = self.encoder.kinds | self.stages.counters()
+        stages = self.stages or copy.copy(self).build_stages(recipe, Rules(math.inf))
+        kinds = self.encoder.kinds | stages.counters()
         for name, (_, counts) in self.encoder.rarities.items():
             if counts.never_repeats:
                 kinds[name] = "identifier"

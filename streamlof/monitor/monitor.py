@@ -1,5 +1,6 @@
 """The monitor, which replay, live monitoring and Spark all drive."""
 
+import functools
 import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
@@ -30,6 +31,7 @@ from streamlof.monitor.model import Model
 from streamlof.monitor.results import Counts, Due, IncidentRecord, Result, Results
 from streamlof.monitor.retuning import retune
 from streamlof.monitor.setup import Setup
+from streamlof.monitor.stages import Recipe, Rules
 from streamlof.monitor.thresholds import Thresholds
 from streamlof.monitor.verdicts import Conclusion
 from streamlof.storage.state import Stateful, plain, require, storable, typed
@@ -50,6 +52,7 @@ class MonitorState(TypedDict):
     alerts: int
     incidents: int
     evicted: int
+    measured: int
     unusable: int
     last_time: float
 
@@ -87,7 +90,7 @@ class Monitor(Stateful):
     thresholds
         Other thresholds, by key or by a pattern such as "db-*".
     max_keys, max_memory
-        Beyond this many keys, or about this many bytes of models, the idlest key is evicted.
+        Beyond this many keys, or this many bytes of models, the idlest key is evicted.
 
     Examples
     --------
@@ -133,16 +136,25 @@ class Monitor(Stateful):
         self._lock: Any = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
+        with self.held_still() as state:
+            return state | {"models": plain(state["models"])}
+
+    @contextmanager
+    def held_still(self) -> Iterator[dict[str, Any]]:
+        """Its state with the models themselves in it, so that a file can take one at a time."""
         with self._lock:
-            counts = {"events": self._events, "alerts": self._alerts, "incidents": self._incidents}
-            intake = {"unusable": self._intake.unusable, "last_time": self._intake.last_time}
-            parts = {"parameters": self._setup.parameters, "models": self._keys.models}
-            return (
-                plain(parts | {"clock": self._keys.clock, "ledger": self._ledger})
-                | counts
-                | intake
-                | {"evicted": self._keys.evicted}
-            )
+            keys, intake = self._keys, self._intake
+            parts = {"parameters": self._setup.parameters, "clock": keys.clock}
+            yield plain(parts | {"ledger": self._ledger}) | {
+                "models": dict(keys.models),
+                "events": self._events,
+                "alerts": self._alerts,
+                "incidents": self._incidents,
+                "evicted": keys.evicted,
+                "measured": keys.measured,
+                "unusable": intake.unusable,
+                "last_time": intake.last_time,
+            }
 
     def __setstate__(self, data: dict[str, Any]) -> None:
         state = typed(data, MonitorState)
@@ -154,10 +166,12 @@ class Monitor(Stateful):
         self._incidents, self._keys.evicted = state["incidents"], state["evicted"]
         self._intake.unusable, self._intake.last_time = state["unusable"], state["last_time"]
         self._keys.clock, self._ledger = state["clock"], state["ledger"]
+        self._keys.measured = state["measured"]
         self._intake.cases = self._ledger.cases
         require(state["clock"].pulses.keys() <= state["models"].keys(), "a key has no model")
         for key, model in state["models"].items():
-            require(model.stages.timed == self._setup.recipe.timed, "a key disagrees about time")
+            is_timed = model.stages.timed if model.stages else self._setup.recipe.timed
+            require(is_timed == self._setup.recipe.timed, "a key disagrees about time")
             self._keys.touch(key, model)
 
     def __repr__(self) -> str:
@@ -217,6 +231,16 @@ class Monitor(Stateful):
         return self._intake.unusable
 
     @property
+    def is_crowded(self) -> bool:
+        """Whether the models may take more than half of `max_memory`."""
+        return 2 * self._keys.memory > self._keys.max_memory
+
+    @property
+    def outgrown(self) -> int:
+        """How many keys this object has evicted because each alone was beyond `max_memory`."""
+        return self._keys.outgrown
+
+    @property
     def now(self) -> float | None:
         """The stream's time in epoch seconds, once a key has warmed up."""
         return self._keys.clock.now
@@ -258,7 +282,7 @@ class Monitor(Stateful):
         fields: dict[Any, dict[str, Any]] = {}
         for model in sorted(self._keys.models.values(), key=lambda model: -model.encoder.count):
             if not model.encoder.kinds.keys() <= fields.keys():
-                fields = model.describe() | fields
+                fields = model.describe(self._setup.recipe) | fields
         return dict(sorted(fields.items(), key=lambda field: str(field[0])))
 
     def describe_keys(self) -> dict[Any, dict[str, Any]]:
@@ -322,20 +346,34 @@ class Monitor(Stateful):
         An event that is not learned still counts, alerts, and is the recent past of the next.
         """
         with self._lock:
-            batch, row = Batch(), self._events
-            self._prepared(learn).take(event, 0, batch, {})
-            (run,), (key,), (time,) = batch.runs, batch.keys, batch.times
-            rows, moment = np.array(run.rows, float), time if self.time else None
-            verdicts, _, blames = run.scores = run.stages.score(
-                rows, np.array(batch.times), self._setup.recipe, run.rules, learn
-            )
-            score, severity, warming_up, calms, *_ = verdicts.item()
-            severity = max(0.0 if batch.lines else severity, batch.severities.get(0, 0.0))
-            may_resolve = self._ledger.firing and (calms or self._may_resolve(batch, row))
-            if severity < run.rules.threshold and not (batch.noted or blames or may_resolve):
+            batch, row, intake = Batch(), self._events, self._prepared(learn)
+            intake.take(event, 0, batch, {})
+            (key,), (time,), (severity,) = batch.keys, batch.times, batch.severities
+            moment, is_notable, calms = time if self.time else None, bool(batch.noted), False
+            if batch.runs:
+                (run,) = batch.runs
+                verdicts, _, blames = run.scores = run.stages.score(
+                    np.array(run.rows, float),
+                    np.array(batch.times),
+                    intake.recipe,
+                    run.rules,
+                    learn,
+                )
+                score, own, warming_up, calms, *_ = verdicts.item()
+                severity = max(severity, own if batch.lines[0] < 0 else 0.0)
+                is_notable = is_notable or bool(blames) or severity >= run.rules.threshold
+            else:
+                ((_, rows, at),), warming_up = batch.early, True
+                score = self._keys.early_score(rows, at, intake.recipe, intake.rules(key))
+            if not (
+                is_notable or (self._ledger.firing and (calms or self._may_resolve(batch, row)))
+            ):
                 self._events += 1
+                if self._keys.is_due:
+                    self._keys.measure()
                 return Result(row, moment, key, score, severity, None, 0, warming_up)
-            run.places = np.zeros(1, int)
+            for run in batch.runs:
+                run.places = np.zeros(1, int)
             results = self._conclude(batch, [event], learn)
         severity, incident, alerts = (
             results.severity.item(),
@@ -417,4 +455,19 @@ class Monitor(Stateful):
         self._events += len(results)
         self._alerts += len(results.alerts)
         self._incidents += self._ledger.opened - opened
+        if batch.early:
+            rules, recipe = self._intake.rules(None), self._setup.recipe
+            results.score = functools.partial(  # type: ignore[assignment]
+                self._with_early_scores, results.score, batch.early, recipe, rules
+            )
+        if self._keys.is_due:
+            self._keys.measure()
         return results
+
+    def _with_early_scores(
+        self, scores: np.ndarray, early: list[Any], recipe: Recipe, rules: Rules
+    ) -> np.ndarray:
+        with self._lock:
+            for place, rows, at in early:
+                scores[place] = self._keys.early_score(rows, at, recipe, rules)
+        return scores

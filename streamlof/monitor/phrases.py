@@ -7,6 +7,10 @@ from typing import Any
 from streamlof.text import duration, printable
 
 SUMMED_UP = 2  # causes
+OUTGROWN = (
+    "a key needed more than --max-memory by itself, so it began again: "
+    "raise that, or --ignore some fields."
+)
 _PHRASES = {
     "value": "{} is {}, usually {}",
     "recent": "{} is {}, lately {}",

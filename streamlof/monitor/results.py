@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -168,6 +168,23 @@ class Result(NamedTuple):
     incidents: Sequence[IncidentRecord] = ()
 
 
+class Deferred:
+    """A field that may be set to a function, which gives its value when it is first read."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type) -> np.ndarray:
+        if instance is None:
+            raise AttributeError(self.name)
+        if callable(value := vars(instance)[self.name]):
+            value = vars(instance)[self.name] = value()
+        return value
+
+    def __set__(self, instance: Any, value: np.ndarray | Callable[[], np.ndarray]) -> None:
+        vars(instance)[self.name] = value
+
+
 @dataclass(repr=False)
 class Results:
     """The verdicts on a batch, as arrays over the events that were accepted.
@@ -176,6 +193,7 @@ class Results:
     `alert` marks the events on reading which any of `alerts` was raised.
     `rejected` holds the position and the cause of every other event, and `unusable` those of
     each value that was taken as unknown. `incidents` are the records of firing and resolving.
+    The scores of keys in their warm-up are worked out when `score` is first read.
     """
 
     index: np.ndarray
@@ -199,6 +217,9 @@ class Results:
 
     def __len__(self) -> int:
         return len(self.index)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"score": self.score}
 
     def __repr__(self) -> str:
         incidents = {record.id for record in self.incidents if not record.resolution}
@@ -238,10 +259,12 @@ class Results:
             return parts[0]
         sizes = (len(part) + len(part.rejected) for part in parts)
         starts = list(zip(itertools.accumulate(sizes, initial=0), parts, strict=False))
-        arrays = ("row", "time", "score", "severity", "alert", "incident", "warming_up")
+        arrays = ("row", "time", "severity", "alert", "incident", "warming_up")
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
         }
+        scores = [vars(part)["score"] for part in parts]
+        joined["score"] = lambda: np.concatenate([s() if callable(s) else s for s in scores])
         return cls(
             index=np.concatenate([start + part.index for start, part in starts]),
             keys=None if parts[0].keys is None else [key for p in parts for key in p.keys or ()],
@@ -252,6 +275,9 @@ class Results:
             unusable=[(start + at, cause) for start, part in starts for at, cause in part.unusable],
             **joined,
         )
+
+
+Results.score = Deferred("score")  # type: ignore[assignment]
 
 
 class Counts(NamedTuple):

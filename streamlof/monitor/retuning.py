@@ -44,7 +44,7 @@ def _check(old: Settings, new: Settings, recipe: Recipe, keys: Keys) -> None:
 
 def _apply(old: Settings, new: Settings, recipe: Recipe, keys: Keys, ledger: Ledger) -> None:
     keys.max_keys, keys.max_memory = new["max_keys"], new["max_memory"]
-    keys.evict()
+    keys.measure()
     masks_more = set(new["redact"]) - set(old["redact"]) or set(old["reveal"]) - set(new["reveal"])
     if any(old[name] != new[name] for name in ("fields", "redact", "reveal", "rises", "falls")):
         for model in keys.models.values():
@@ -59,7 +59,7 @@ def _mask_keys(recipe: Recipe, keys: Keys, ledger: Ledger) -> None:
     def renamed(by_key: dict[Any, Any]) -> dict[Any, Any]:
         return {secrets.value(secrets.key, key): value for key, value in by_key.items()}
 
-    keys.models, keys.footprints = OrderedDict(renamed(keys.models)), renamed(keys.footprints)
+    keys.models = OrderedDict(renamed(keys.models))
     keys.clock.pulses, ledger.firing = renamed(keys.clock.pulses), renamed(ledger.firing)
     keys.clock.reschedule()
     cases = ledger.cases

@@ -77,6 +77,8 @@ class StagesState(TypedDict):
 class Stages(Stateful):
     """They share the encoder's list of columns, and catch up with it a block at a time."""
 
+    uncounted = ("trials",)
+
     def __init__(self, recipe: Recipe, columns: list[tuple[Any, str]]) -> None:
         self._assemble(columns, adapt(recipe.detector.clone()), recipe.timed, recipe.seed)
 

@@ -1,52 +1,159 @@
-"""Events column by column, which is the quick way in for those that hold only numbers."""
+"""Encoding events column by column, which is the quick way in for those that hold no surprise."""
 
-from collections.abc import Sequence
-from typing import Any
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamlof.events.limits import MAX_MAGNITUDE
 from streamlof.events.records import SCALARS, Event
-from streamlof.events.schema import FEATURE_KINDS
-from streamlof.events.table import Table, transposed
-from streamlof.monitor.model import Model
+from streamlof.events.table import Column, Table, as_list
+from streamlof.events.values import as_number, as_text, is_missing
+from streamlof.features.encoder import Encoder
+from streamlof.features.kinds import MOST_NUMBERS
+from streamlof.monitor.stages import Recipe
 
-CHUNK = 16_384  # events; bounds the working memory, and the evicted models that wait to be scored
+_NUMBERS = frozenset({float, int, bool, type(None)})
 
 
-def as_columns(events: Sequence[Event], *verbatim: str | None) -> Table | None:
-    """Flat dicts that all have the same fields as a table, or else None."""
-    if set(map(type, events)) != {dict} or any(e.keys() != events[0].keys() for e in events):
+class NotByColumns(Exception):
+    """Some event has to be looked at by itself."""
+
+
+class Coded(NamedTuple):
+    """A column as its different values, and the place among those of each row's, or -1."""
+
+    values: list[Any]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, column: Column, convert: Callable[[Any], Any]) -> "Coded":
+        """A value that `convert` turns into None is missing."""
+        rows = as_list(column)
+        distinct = dict.fromkeys(rows)
+        if not SCALARS.issuperset(map(type, distinct)) or (
+            (0 in distinct or 1 in distinct) and bool in set(map(type, rows))  # since True == 1
+        ):
+            rows = list(map(convert, rows))
+            distinct, convert = dict.fromkeys(rows), lambda value: value
+        numbers: dict[Any, int] = {}
+        for value in distinct:
+            made = convert(value)
+            distinct[value] = -1 if made is None else numbers.setdefault(made, len(numbers))
+        return cls(list(numbers), np.fromiter(map(distinct.__getitem__, rows), np.int64, len(rows)))
+
+    def take(self, places: np.ndarray) -> "Coded":
+        if len(places) == len(self.codes):
+            return self
+        used, codes = np.unique(np.append(-1, self.codes[places]), return_inverse=True)
+        return Coded([self.values[code] for code in used[1:].tolist()], codes[1:] - 1)
+
+    def places(self) -> dict[Any, np.ndarray]:
+        """The rows of each value, with the values in the order of their last appearance."""
+        ends = np.cumsum(np.bincount(self.codes))
+        rows = np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+        return dict(sorted(zip(self.values, rows, strict=True), key=lambda each: each[1][-1]))
+
+
+class Commonest(NamedTuple):
+    """What `Encoder.commonest` was after each row."""
+
+    before: dict[Any, str]
+    by_field: dict[Any, Callable[[int], str]]
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.before | {name: find(at) for name, find in self.by_field.items()}
+
+
+class Columns:
+    """A table's columns as numbers or as categories, each converted once for all keys."""
+
+    def __init__(self, table: Table, recipe: Recipe) -> None:
+        self.table, self.recipe = table, recipe
+        self._flat: set[Any] = set()
+        self._numbers: dict[Any, np.ndarray] = {}
+        self._texts: dict[Any, Coded] = {}
+
+    def split(self, encoder: Encoder, places: np.ndarray) -> tuple[np.ndarray, dict[Any, Coded]]:
+        """Rows with their numbers in place, and the categories. The encoder stays as it is."""
+        if encoder.maps.kept or encoder.count < encoder.trial_end or encoder.templates:
+            raise NotByColumns
+        if len(encoder.columns) > 4 * len(self.table.columns) + 16:  # which would be mostly empty
+            raise NotByColumns
+        rows, texts = np.full((len(places), len(encoder.columns)), np.nan), {}
+        for name in self.table.columns:
+            kind = encoder.kinds.get(name)
+            if kind == "number":
+                rows[:, encoder.numbers[name]] = self._as_numbers(name)[places]
+            elif kind == "category":
+                texts[name] = self._as_texts(name).take(places)
+                if (guess := encoder.guesses.get(name)) and _may_change(guess.doubt, texts[name]):
+                    raise NotByColumns
+            elif kind is None and (self._as_texts(name).codes[places] >= 0).any():
+                raise NotByColumns
+            elif name not in self._flat:
+                if _is_nested(self.table.columns[name]):
+                    raise NotByColumns
+                self._flat.add(name)
+        return rows, {name: coded for name, coded in texts.items() if coded.values}
+
+    def _as_numbers(self, name: Any) -> np.ndarray:
+        if name not in self._numbers:
+            values = self.table.columns[name]
+            if isinstance(values, list) and _NUMBERS.issuperset(map(type, values)):
+                with suppress(OverflowError):
+                    values = np.array(values, float)
+            if isinstance(values, list) or (np.abs(values) > MAX_MAGNITUDE).any():
+                raise NotByColumns
+            self._numbers[name] = values
+        return self._numbers[name]
+
+    def _as_texts(self, name: Any) -> Coded:
+        mask = self.recipe.secrets.value
+        verbatim = self.recipe.schema.fixed_kind(name) not in (None, "number")
+
+        def text_of(value: Any) -> str | None:
+            if type(value) not in SCALARS:
+                raise NotByColumns
+            return None if is_missing(shown := mask(name, value), verbatim) else as_text(shown)
+
+        if name not in self._texts:
+            self._texts[name] = Coded.of(self.table.columns[name], text_of)
+        return self._texts[name]
+
+
+def observe(encoder: Encoder, rows: np.ndarray, texts: dict[Any, Coded], learn: bool) -> Commonest:
+    """Complete the rows that `Columns.split` gave, as `Encoder.encode` would have."""
+    commonest = Commonest(encoder.commonest, {})
+    for name, coded in texts.items():
+        column, rarity = encoder.rarities[name]
+        rows[:, column], commonest.by_field[name] = rarity.observe_all(*coded, learn)
+        encoder.follow(name, rarity)
+    encoder.count += len(rows) * learn
+    return commonest
+
+
+def as_columns(events: Sequence[Event]) -> Table | None:
+    """Dicts that all have the same fields as a table, or else None."""
+    if set(map(type, events)) != {dict} or set(map(len, events)) != {len(events[0])}:
         return None
-    table = transposed(events, verbatim=verbatim)
-    lists = (column for column in table.columns.values() if type(column) is list)
-    return table if all(SCALARS.issuperset(map(type, column)) for column in lists) else None
+    if not events[0] or not SCALARS.issuperset(map(type, events[0].values())):
+        return None
+    try:
+        return Table({name: list(map(operator.itemgetter(name), events)) for name in events[0]})
+    except KeyError:
+        return None
 
 
-def matrix(table: Table, model: Model, places: np.ndarray) -> np.ndarray:
-    """Rows as the model's encoder would give them, if all are valid numbers in fields it knows."""
-    encoder = model.encoder
-    if model.census.is_running or encoder.maps.kept or encoder.count < encoder.trial_end:
-        raise ValueError("the fields are changing")
-    rows = np.full((len(places), len(encoder.columns)), np.nan)
-    for name, column in table.columns.items():
-        if encoder.kinds.get(name, "number") not in FEATURE_KINDS:
-            continue
-        if not isinstance(column, np.ndarray):
-            raise TypeError(f"{name!r} is not a column of numbers")
-        values = column if len(places) == len(column) else column[places]
-        if name in encoder.numbers:
-            rows[:, encoder.numbers[name]] = values
-        elif not np.isnan(values).all():
-            raise KeyError(name)
-    if (np.abs(rows) > MAX_MAGNITUDE).any():
-        raise ValueError("a number is out of range")
-    return rows
+def _may_change(doubt: int, texts: Coded) -> bool:
+    """Whether these values could bear on the guess that a field is a category."""
+    is_sure = doubt == MOST_NUMBERS and all(as_number(text) is None for text in texts.values)
+    return bool(texts.values) and not is_sure
 
 
-def places_by_key(keys: list[Any]) -> dict[Any, np.ndarray]:
-    """The positions of each key, with the keys in the order of their last appearance."""
-    codes = {key: code for code, key in enumerate(reversed(dict.fromkeys(reversed(keys))))}
-    coded = np.fromiter(map(codes.__getitem__, keys), np.int64, len(keys))
-    ends = np.cumsum(np.bincount(coded))
-    return dict(zip(codes, np.split(np.argsort(coded, kind="stable"), ends[:-1]), strict=True))
+def _is_nested(column: Column) -> bool:
+    return isinstance(column, list) and any(
+        issubclass(kind, Mapping | list | tuple | np.ndarray) for kind in set(map(type, column))
+    )

@@ -31,18 +31,17 @@ class Conclusion:
     def __init__(self, batch: Batch, events: Sequence[Event], first_row: int, learn: bool) -> None:
         self.batch, self.events, self.first_row = batch, events, first_row
         self.times, size = np.asarray(batch.times, float), len(batch.index)
-        self.verdicts, self.thresholds = np.empty(size, VERDICT), np.empty(size)
+        self.verdicts, self.thresholds = np.zeros(size, VERDICT), np.full(size, np.inf)
+        self.verdicts["warming_up"] = True  # unless a run has it
         for run in batch.runs:
             self.verdicts[run.places] = run.scores.verdicts
             self.thresholds[run.places] = run.rules.threshold
         self.own = self.verdicts["severity"].copy()  # as rows of a series, or by the detector
-        self.own[list(batch.lines)] = 0.0
+        self.own[np.asarray(batch.lines, int) >= 0] = 0.0
         self.is_severe_row = self.own >= self.thresholds
         for run in batch.runs:
             self._grade_detections(run, learn)
-        self.severity = self.own.copy()
-        if places := list(batch.severities):
-            self.severity[places] = np.maximum(self.own[places], list(batch.severities.values()))
+        self.severity = np.maximum(self.own, batch.severities)
         self._causes: dict[int, list[Cause]] = {}
 
     def results(self, rules_of: Callable[[Any], Rules], ledger: Ledger) -> Results:
@@ -89,9 +88,9 @@ class Conclusion:
 
     def _grade_detections(self, run: Run, learn: bool) -> None:
         """The severity of each line of a log in which the detector sees something."""
-        for at in run.scores.blames if self.batch.lines else ():
+        for at in run.scores.blames:
             place, strength = int(run.places[at]), float(run.scores.verdicts["unexplained"][at])
-            if strength >= NOTABLE and (count := self.batch.lines.get(place)) is not None:
+            if strength >= NOTABLE and (count := int(self.batch.lines[place])) >= 0:
                 time = float(self.times[place])
                 self.own[place] = run.model.log.detection(strength, time, count, learn)
 
@@ -103,20 +102,20 @@ class Conclusion:
             verdicts = run.scores.trials[trial] if trial else run.scores.verdicts
             for at in run.scores.blames:
                 verdict, place = verdicts[at], int(run.places[at])
-                count = self.batch.lines.get(place)
-                is_rise = count is None and bool(verdict["rises"]) and not trial
+                is_row = (count := int(self.batch.lines[place])) < 0
+                is_rise = is_row and bool(verdict["rises"]) and not trial
                 if (
                     verdict["alert"] or is_rise
-                    if count is None
+                    if is_row
                     else self.own[place] >= threshold_of(run.key)
                 ):
                     finding = Finding(
-                        Source.ROW if count is None else Source.LINE,
+                        Source.ROW if is_row else Source.LINE,
                         float(self.times[place]),
                         0.0,
                         float(self.own[place]),
                         self._causes_at(run, at, place),
-                        line=count or 0,
+                        line=max(count, 0),
                         opens=bool(verdict["opens"]),
                         is_rise=is_rise,
                         ordinary=_ordinary(run, at, self._causes_at(run, at, place)),
@@ -129,8 +128,7 @@ class Conclusion:
         if place not in self._causes:
             encoder = run.model.encoder
             fields = encoder.maps.fold(flatten(self.events[self.batch.index[place]]))
-            commonest = run.commonest[at] if run.commonest else encoder.commonest
-            blame = run.scores.blames[at]
+            commonest, blame = run.commonest[at], run.scores.blames[at]
             self._causes[place] = causes_of(blame, run.stages.columns, fields, commonest)
         return self._causes[place]
 

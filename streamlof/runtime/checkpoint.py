@@ -79,6 +79,8 @@ class Checkpoint:
     """A checkpoint that this process alone may write, for as long as it lives.
 
     Periodic saves are made by a forked child, which sees the state frozen at no cost to the parent.
+    The two come to hold a copy each of the pages that they use, so near its bound on memory the
+    parent saves by itself.
     """
 
     def __init__(self, path: Path, interval: float) -> None:
@@ -110,21 +112,22 @@ class Checkpoint:
 
     def is_due(self) -> bool:
         """Whether to start another save. Notes the outcome of the last one."""
-        now = time.monotonic()
         if self._child and not self._child.is_alive():
             self._note_outcome(self._child.exitcode == 0)
             self._child = None
-            self._due = self._started + max(self.interval, (now - self._started) / MAX_SAVING_SHARE)
-        return self._child is None and now >= self._due
+        return self._child is None and time.monotonic() >= self._due
 
     def save_in_background(self, state: State, sync: Callable[[], None]) -> None:
         self._started = time.monotonic()
-        self._due = self._started + self.interval
         context = multiprocessing.get_context("fork")
         child = context.Process(target=self._save_as_child, args=(state, sync), daemon=True)
         try:
-            child.start()
-            self._child = child
+            if state.monitor and state.monitor.is_crowded:
+                self.save(state, sync)
+                self._note_outcome(saved=True)
+            else:
+                child.start()
+                self._child = child
         except OSError as error:
             self.warn(error)
             self._note_outcome(saved=False)
@@ -138,7 +141,8 @@ class Checkpoint:
             sys.exit(1)
 
     def _note_outcome(self, saved: bool) -> None:
-        self.has_failed = not saved
+        taken, self.has_failed = time.monotonic() - self._started, not saved
+        self._due = self._started + max(self.interval, taken / MAX_SAVING_SHARE)
         if saved:
             self.saved_at = time.time()
         else:

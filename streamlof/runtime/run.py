@@ -7,7 +7,7 @@ from typing import Any
 
 from streamlof.events.secrets import Secrets
 from streamlof.monitor import Alert, IncidentRecord, Monitor
-from streamlof.monitor.phrases import time_hint
+from streamlof.monitor.phrases import OUTGROWN, time_hint
 from streamlof.runtime import journal
 from streamlof.runtime.checkpoint import Checkpoint, State
 from streamlof.runtime.delivery.pager import Pager
@@ -54,7 +54,7 @@ class Run:
         self.learn = learn
         self.figures = Figures(state)
         self._announced: set[float] = set()  # lengths of spans
-        self._has_hinted = False
+        self._has_hinted = self._has_outgrown = False
         self._unsaved = True  # a migration or new settings may have changed it
         # Since the last save that was waited for:
         self._is_unrepeatable = self._has_ticked = self._has_waited = False
@@ -228,6 +228,9 @@ class Run:
                 )
                 if monitor.time is None and (name := next(times, None)) is not None:
                     notify(f"Note: {time_hint(name)}.")
+            if monitor.outgrown and not self._has_outgrown:
+                self._has_outgrown = True
+                notify(f"Note: {OUTGROWN}")
             for length in sorted(set(monitor.intervals.values()) - self._announced):
                 notify(f"Watching rates and shares over intervals of {duration(length)}.")
                 self._announced.add(length)

@@ -136,6 +136,7 @@ def _monitor(old: dict) -> dict:
         "parameters": parameters,
         "models": models,
         "unusable": 0,
+        "measured": 0,
         "last_time": math.nan,
         **_only(fresh.__getstate__(), "clock", "ledger"),
         "evicted": keys["evicted"],
@@ -149,7 +150,7 @@ def _key_model(old: dict, recipe: Any) -> dict:
     from streamlof.features.kinds import TRIAL, Guess
     from streamlof.monitor.model import WARM_UP, Model
     from streamlof.monitor.policy import ECHO
-    from streamlof.monitor.stages import Rules
+    from streamlof.monitor.stages import Rules, Stages
 
     model, detector = Model(recipe), old["scorer"]["detector"]
     templates = {
@@ -160,8 +161,11 @@ def _key_model(old: dict, recipe: Any) -> dict:
     fixed = recipe.schema.fixed_kind
     guesses = {name: Guess(-TRIAL) for name in old["encoder"]["numbers"] if not fixed(name)}
     added = {"templates": templates, "maps": model.encoder.maps, "guesses": guesses, "trial_end": 0}
+    for _, rarity in old["encoder"]["rarities"].values():
+        rarity["most"] = len(rarity["counts"])
     encoder = model.encoder = Encoder.restored(old["encoder"] | added)
-    stages = model.stages
+    stages = model.stages = Stages(recipe, [])
+    model.first_rows = None
     histories, (judge,) = old["context"]["histories"], old["judge"]["state"]
     rows, times = _remembered(detector, old["context"]["names"])
     origins = np.where(histories["is_late"] & histories["is_number"], histories["first"], 0.0)
@@ -183,6 +187,7 @@ def _key_model(old: dict, recipe: Any) -> dict:
     stages.grader.policy.quiet = ECHO + 1
     if not (recipe.timed or hidden):  # its inputs are what they were, so the old detector goes on
         stages.detector, stages.origins = _live(detector), origins[: len(stages.origins)]
+    model.measure()
     return model.__getstate__()
 
 

@@ -13,7 +13,9 @@ from streamlof.storage.state import CLASSES, SCALARS, Snapshot, StateError
 class Encoder:
     """Turns a tree into JSON values, in which every object is one `{tag: content}`."""
 
-    def __init__(self) -> None:
+    def __init__(self, write_record: Callable[[Any], int]) -> None:
+        """`write_record` puts a value into the file ahead of this one, and returns its number."""
+        self.write_record = write_record
         self.arrays: list[np.ndarray] = []
         self.dtype_numbers: dict[tuple[np.dtype, bool], int] = {}
 
@@ -30,6 +32,11 @@ class Encoder:
         if kind is tuple:
             return {"tuple": self.each(value)}
         if CLASSES.get(kind.__name__) is kind:
+            if hasattr(kind, "is_record"):
+                return {"record": self.write_record(Snapshot(kind, value.__getstate__()))}
+            if hasattr(kind, "held_still"):
+                with value.held_still() as state:
+                    return {"object": [kind.__name__, self.encode(state)]}
             state = tuple(value) if isinstance(value, tuple) else value.__getstate__()
             return {"object": [kind.__name__, self.encode(state)]}
         if kind is Snapshot and CLASSES.get((kind := value.cls).__name__) is kind:
@@ -44,6 +51,8 @@ class Encoder:
         )
 
     def each(self, values: Any) -> list[Any]:
+        if SCALARS.issuperset(map(type, values)):
+            return list(values)
         return [value if type(value) in SCALARS else self.encode(value) for value in values]
 
     def array(self, array: np.ndarray) -> list[Any]:
@@ -80,7 +89,10 @@ def _describe(dtype: np.dtype) -> Any:
 class Decoder:
     """Rebuilds each tagged value as the JSON parser completes it, and so in the encoder's order."""
 
-    def __init__(self, file: Any, array_bytes: int, build: Callable[[str, Any], Any]) -> None:
+    def __init__(
+        self, file: Any, array_bytes: int, build: Callable[[str, Any], Any], records: dict[int, Any]
+    ) -> None:
+        self.records = records  # the earlier ones that have not been mentioned
         self.build = build
         self.file = file
         self.unread = array_bytes
@@ -97,6 +109,8 @@ class Decoder:
                 return tuple(content)
             case "object":
                 return self.build(*content)
+            case "record":
+                return self.records.pop(content)
             case "timedelta":
                 return timedelta(*content)
             case "scalar":

@@ -7,6 +7,7 @@ from replay.series import Constant, without
 from streamlof import Monitor, storage
 from streamlof.detectors.series.signals import SIGNALS
 from streamlof.monitor import Results
+from streamlof.monitor.footprint import footprint
 from tests.monitor.streams import START, monitored, noise, requests, rows, table
 
 
@@ -113,4 +114,4 @@ def test_a_full_key_of_eight_fields_is_small():
     monitor = Monitor(time="t", seed=0)
     monitor.process_many(table(noise(40_000, 8), 60))
     assert monitor.process({"t": START, "x0": 0}).severity < 4
-    assert len(storage.dumps(monitor)) < monitor._keys.memory < 1_500_000
+    assert len(storage.dumps(monitor)) < footprint(monitor._keys.models) < 1_500_000

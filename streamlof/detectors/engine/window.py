@@ -1,11 +1,13 @@
 """The sliding window: the events that a detector remembers, oldest first."""
 
+import math
 from typing import TypedDict
 
 import numpy as np
 
-from streamlof.compiled import Struct, step
+from streamlof.compiled import Struct, inlined_step, step
 from streamlof.compiled.arrays import counted_on, extended, with_columns
+from streamlof.compiled.lanes import lowest_bit
 from streamlof.compiled.selection import select
 from streamlof.detectors.engine.batch import LARGEST
 from streamlof.storage.state import checked, require
@@ -37,8 +39,12 @@ class Window(Struct):
     times: np.ndarray  # [row]
     ring: np.ndarray  # every row: `count` in use from `head` on, then the free ones
     head: int
+    # Only from the first unknown value on, so that other streams do not pay for them:
+    keeps_medians: bool
+    known: np.ndarray  # [column, word]: a bit for each row in use whose value is known
+    medians: np.ndarray  # [column]; NaN once a known value has come or gone
     buffer: np.ndarray
-    scratch = ("buffer",)
+    scratch = ("buffer", "known", "medians")
 
     def __init__(self, size: int, span: float) -> None:
         self.size = size
@@ -58,11 +64,18 @@ class Window(Struct):
             self.times = extended(self.times, length)
             self.buffer = np.zeros(length)
             self.ring, self.head = counted_on(self.rows(), length), 0
+            self.drop_medians()
+
+    def drop_medians(self) -> None:
+        rows, columns = self.values.shape
+        self.keeps_medians, self.medians = False, np.full(columns, np.nan)
+        self.known = np.zeros((columns, rows // 64 + 1), np.int64)
 
     def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
         self.values = with_columns(self.values, kept, capacity)
         self.unknown = with_columns(self.unknown, kept, capacity)
         self.width = len(kept)
+        self.drop_medians()
 
     def rows(self) -> np.ndarray:
         """The rows in use, oldest first."""
@@ -96,6 +109,7 @@ class Window(Struct):
         clock = np.r_[times[: self.count - self.jumped], self.newest, times[-1:][: self.jumped]]
         in_order = (clock[:-1] <= clock[1:]).all()
         require(in_order and self.newest < np.inf and self.count >= self.jumped, "times disagree")
+        self.drop_medians()
         self.make_room()
 
     @step
@@ -151,6 +165,8 @@ class Window(Struct):
         for column in range(self.width):
             self.values[row, column] = event[column]
             self.unknown[row, column] = unknown[column]
+        if self.keeps_medians:
+            self.flip(row)
         self.times[row] = time
         self.jumped = self.count >= warm_up and time - self.newest > self.span
         if not self.jumped:
@@ -167,6 +183,8 @@ class Window(Struct):
         for later in range(position, 0, -1):
             self.swap_with_older(later)
         row = self.row(0)
+        if self.keeps_medians:
+            self.flip(row)
         self.head = self.place(1)
         self.count -= 1
         return row
@@ -196,10 +214,32 @@ class Window(Struct):
         return known
 
     @step
+    def flip(self, row: int) -> None:
+        """A row has come into use, or gone out of it."""
+        for column in range(len(self.medians)):
+            if not self.unknown[row, column]:
+                self.known[column, row >> 6] ^= 1 << (row & 63)
+                self.medians[column] = np.nan
+
+    @inlined_step
     def median(self, column: int) -> float:
         """The median of a column's known values, or 0 if it has none."""
-        values = self.buffer[: self.gather(column, 0)]
-        if len(values) == 0:
+        if math.isnan(self.medians[column]):
+            self.medians[column] = self.find_median(column)
+        return self.medians[column]
+
+    @step
+    def find_median(self, column: int) -> float:
+        for position in range(0 if self.keeps_medians else self.count):
+            self.flip(self.row(position))
+        self.keeps_medians, count = True, 0
+        for word in range(self.known.shape[1]):
+            bits = self.known[column, word]
+            while bits:
+                self.buffer[count] = self.values[64 * word + lowest_bit(bits), column]
+                bits, count = bits & bits - 1, count + 1
+        values = self.buffer[:count]
+        if count == 0:
             return 0.0
         half = len(values) // 2
         upper = select(values, half)

@@ -41,6 +41,8 @@ def _is_dominant(found: Departure) -> bool:
 
 def examples_of(causes: list[Cause], spans: list[Span]) -> tuple[dict[Any, Any], ...]:
     """The latest of the kept lines that bear out most of the causes."""
+    for span in spans:
+        span.settle()
     lines = [example for span in reversed(spans) for example in span.examples]
     support = [sum(c.share for c in causes if _shows(line, c)) for line in lines]
     ranked = sorted(range(len(lines)), key=lambda at: -support[at])[:MAX_EXAMPLES]

@@ -1,11 +1,12 @@
 """One key's spans of time: filling them, closing them, and judging each against those before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypedDict
 
-from streamlof.features.lines import Line, as_counted
+from streamlof.features.lines import as_counted
 from streamlof.features.spans import Span, length_for
 from streamlof.features.tallies import drop_lesser_half, merge_values
+from streamlof.features.templates import Match
 from streamlof.monitor.ceilings import DAY, Ceiling, Rule
 from streamlof.monitor.combination import severity_of_ratio
 from streamlof.monitor.findings import Finding, Source
@@ -113,16 +114,17 @@ class Intervals(Stateful):
     def forget_after(self, time: float) -> None:
         self.open = {at: span for at, span in self.open.items() if span.start <= time}
 
-    def add(self, line: Line, time: float, events: Any, position: int) -> None:
-        for field, match in line.replacements:
-            self._merge(field, list(map(as_counted, match.replaces)), as_counted(match.template))
+    def span_at(self, time: float) -> Span | None:
+        """The open span for a line of this time, unless that has closed."""
         index = int(time // self.length)
-        if (span := self.open.get(index)) is None:
-            end = (index + 1) * self.length
-            if end <= self.start:
-                return
+        if (span := self.open.get(index)) is None and (
+            end := (index + 1) * self.length
+        ) > self.start:
             span = self.open[index] = Span(max(index * self.length, self.start), end)
-        span.add(line, events, position)
+        return span
+
+    def spans_held(self) -> list[Span]:
+        return [*self.open.values(), *(closed["span"] for closed in self.window)]
 
     def close(self, until: float, last: float, context: Context) -> list[Finding]:
         """Close the spans that end by `until`. `last` is the time of the key's latest line."""
@@ -276,11 +278,13 @@ class Intervals(Stateful):
             self.length, self.open = best, {}
             self.restart(max(last, self.start))
 
-    def _merge(self, field: Any, old: list[str], new: str) -> None:
-        spans = [*self.open.values(), *(closed["span"] for closed in self.window)]
-        holders: list[Any] = [*spans, self.baseline, self.incident, *(self.former or ())[:1]]
-        for holder in holders:
-            merge_values(holder.tallies.get(field, {}), old, new)
+    def merge(self, replacements: Iterable[tuple[Any, Match]]) -> None:
+        """Count as one the templates that have become one."""
+        holders: list[Any] = [*self.spans_held(), self.baseline, self.incident]
+        for field, match in replacements:
+            old, new = list(map(as_counted, match.replaces)), as_counted(match.template)
+            for holder in [*holders, *(self.former or ())[:1]]:
+                merge_values(holder.tallies.get(field, {}), old, new)
 
 
 def _rule(signal: str) -> Rule:

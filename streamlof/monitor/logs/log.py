@@ -1,12 +1,15 @@
 """One key's events as a log, and the choice between that and a series."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from streamlof.events.secrets import Secrets
 from streamlof.events.values import as_text
-from streamlof.features.lines import Line
+from streamlof.features.lines import Line, Lines
 from streamlof.features.spans import LENGTHS, length_for
 from streamlof.monitor.causes import with_shares
 from streamlof.monitor.ceilings import Ceiling
@@ -31,6 +34,7 @@ class Log(Stateful):
     is_undecided: bool  # whether it will have intervals
     has_gauges: bool = False  # numbers at a steady step, or that follow on from each other
     intervals: Intervals | None = None
+    replaces_series: bool = False  # as the judge of single events
     detections: Ceiling  # of the detector's scores
 
     def __init__(self, is_undecided: bool) -> None:
@@ -41,16 +45,9 @@ class Log(Stateful):
         return self.is_undecided or self.intervals is not None
 
     @property
-    def reads_numbers(self) -> bool:
-        return self.is_undecided or self.replaces_series
-
-    @property
-    def replaces_series(self) -> bool:
-        """The series errs at a rate for each row, so it is left only gauges and slow events."""
-        if (intervals := self.intervals) is None:
-            return False
-        is_slow = intervals.length == LENGTHS[-1] and not intervals.is_fixed
-        return intervals.has_text or not (self.has_gauges or is_slow)
+    def length(self) -> float:
+        """That of its spans, or 0."""
+        return self.intervals.length if self.intervals else 0.0
 
     def decide(self, pulse: Pulse, interval: float | str, has_text: bool, has_kinds: bool) -> None:
         """Regular events are a series, unless they have text, or are fast and of several kinds."""
@@ -63,6 +60,13 @@ class Log(Stateful):
             self.intervals = Intervals(length_for(rate, has_text), False, has_text, pulse.latest)
         else:
             self.news.ranges, self.news.vocabularies = {}, {}
+        self._choose_judge()
+
+    def _choose_judge(self) -> None:
+        """The series errs at a rate for each row, so it is left only gauges and slow events."""
+        if intervals := self.intervals:
+            is_slow = intervals.length == LENGTHS[-1] and not intervals.is_fixed
+            self.replaces_series = intervals.has_text or not (self.has_gauges or is_slow)
 
     def close(self, pulse: Pulse, beat: Beat, last: float, context: Context) -> list[Finding]:
         """Close the spans that an event's time has passed. `last` was the latest before it."""
@@ -75,11 +79,16 @@ class Log(Stateful):
             intervals.restart(pulse.latest)
         findings = []
         if beat.gap:
-            findings = intervals.close(beat.gap[1] - pulse.lateness, last, context)
+            findings = self.close_until(beat.gap[1] - pulse.lateness, last, context)
             last = beat.gap[1]
             if beat.patience:
                 intervals.restart(last)
-        return findings + intervals.close(pulse.latest - pulse.lateness, last, context)
+        return findings + self.close_until(pulse.latest - pulse.lateness, last, context)
+
+    def close_until(self, until: float, last: float, context: Context) -> list[Finding]:
+        findings = self.intervals.close(until, last, context) if self.intervals else []
+        self._choose_judge()
+        return findings
 
     def forget_lines(self, changed: list[Any], secrets: Secrets) -> None:
         """These fields are no longer what they were, and there may be more secrets."""
@@ -103,8 +112,42 @@ class Log(Stateful):
         self, line: Line, time: float, fields: Any, commonest: dict[Any, str], context: Context
     ) -> tuple[float, Finding | None]:
         """A line's own severity, and the finding if that is severe. `time` is one to trust."""
+        found = self.news.numbers(line, time, context.learn)
+        return self._judge(line, time, found, fields, commonest, context)
+
+    def read_all(
+        self, lines: Lines, times: np.ndarray, commonest: Any, context: Context
+    ) -> Iterator[tuple[int, float, Finding | None]]:
+        """`read` for each line. Only those in which anything stands out are looked at singly."""
+        news, learn, found = self.news, context.learn, defaultdict(list)
+        ages = times - np.minimum.accumulate(np.append(news.since or 0.0, times[:-1]))
+        numbers = np.where(np.array(lines.has_numbers), lines.numbers.T, np.nan)
+        for name, values in zip(lines.names, numbers, strict=True):
+            for at, ratio, cause in news.column(name, values, times, ages, learn):
+                found[at].append((ratio, cause))
+        strangers, done = news.strangers(lines, learn), 0
+        for at in [*sorted(found.keys() | strangers), len(times)]:
+            if at > done:
+                news.finish(min(times[done:at].tolist()), learn, at - done)
+            if (done := at + 1) <= len(times):
+                line = lines.line(at) if at in strangers else Line()
+                fields, usual = (lines.event_at(at), commonest[at]) if line.texts else ({}, {})
+                yield at, *self._judge(line, times.item(at), found[at], fields, usual, context)
+
+    def _judge(
+        self,
+        line: Line,
+        time: float,
+        found: list[tuple[float, Cause]],
+        fields: Any,
+        commonest: dict[Any, str],
+        context: Context,
+    ) -> tuple[float, Finding | None]:
+        """`found` are the numbers that stand out."""
         news, count, learn = self.news, self.news.lines, context.learn
-        found = news.numbers(line, time, context.directions, learn)
+        if found and context.directions:
+            way = context.directions.get
+            found = [(r, c) for r, c in found if way(c.field, 0) * (c.value - c.usual) >= 0]
         if self.reads_texts and line.texts:
             for ratio, field in news.novelties(line, time, context.kinds, learn):
                 cause = Cause(field, fields[field], commonest[field], 0.0, context.kinds[field])

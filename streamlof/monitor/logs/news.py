@@ -1,13 +1,14 @@
 """Whether one line is news: a value never seen, or a number far beyond an ordinary day's."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.events.limits import MAX_MAGNITUDE
-from streamlof.features.lines import Line
+from streamlof.features.lines import Line, Lines
 from streamlof.features.sampling import offer, quantile
 from streamlof.features.tallies import drop_lesser_half
 from streamlof.monitor.ceilings import DAY, Ceiling, Rule
@@ -45,22 +46,53 @@ class Range(Stateful):
 
     def ratio(self, value: float, time: float, age: float, learn: bool) -> float:
         """Its distance, as a share of that which is news."""
-        ratio = 0.0
-        if abs(value - self.centre) > self.calm >= 0:
-            distance = math.log1p(min(abs(value - self.centre) / self.scale, MAX_MAGNITUDE))
-            bar = max(self.floor, self.ceiling.bar(time, age, NUMBERS))
-            ratio = distance / (bar * max(bar / WIDE, 1.0))
-            if learn:
-                self.ceiling.learn(distance, time, age, NUMBERS, alerted=ratio >= 1)
+        is_far = abs(value - self.centre) > self.calm >= 0
+        ratio = self._judge(value, time, age, learn) if is_far else 0.0
         if learn and self.skips:
             self.skips -= 1
         elif learn:
-            offer(self.sample, value, self.count, SAMPLE, MEMORY)
-            count = self.count = self.count + 1
-            self.skips = SKIPS * (count > SAMPLE)
-            if count % REFIT == 0 or (count >= FIRST_FIT and not count & (count - 1)):
-                self._fit()
-        return ratio if self.count > KNOWN else 0.0
+            self._sample([value])
+        return ratio
+
+    def ratios(
+        self, values: np.ndarray, times: np.ndarray, ages: np.ndarray, learn: bool
+    ) -> Iterator[tuple[int, float, float]]:
+        """`ratio` for each value. Of those above 0, the place, the ratio and the centre."""
+        start = 0
+        while start < len(values):
+            # Up to the next value after which the range may be fitted anew:
+            stride = 1 + SKIPS * (self.count > SAMPLE)
+            offers = 1 if self.count == SAMPLE else FIRST_FIT - self.count % FIRST_FIT
+            offers = REFIT - self.count % REFIT if self.count > SAMPLE else offers
+            end = start + self.skips + (offers - 1) * stride + 1 if learn else len(values)
+            piece = values[start:end]
+            far = (np.abs(piece - self.centre) > self.calm).nonzero()[0] + start
+            for at in far.tolist() if self.calm >= 0 else ():
+                if ratio := self._judge(values.item(at), times.item(at), ages.item(at), learn):
+                    yield at, ratio, self.centre
+            if learn and (passed := len(piece) - self.skips) > 0:
+                self._sample(piece[self.skips :: stride].tolist())
+                self.skips -= (passed - 1) % stride
+            elif learn:
+                self.skips -= len(piece)
+            start = end
+
+    def _judge(self, value: float, time: float, age: float, learn: bool) -> float:
+        distance = math.log1p(min(abs(value - self.centre) / self.scale, MAX_MAGNITUDE))
+        bar = max(self.floor, self.ceiling.bar(time, age, NUMBERS))
+        ratio = distance / (bar * max(bar / WIDE, 1.0))
+        if learn:
+            self.ceiling.learn(distance, time, age, NUMBERS, alerted=ratio >= 1)
+        return ratio if self.count >= KNOWN else 0.0
+
+    def _sample(self, values: list[float]) -> None:
+        """No fit may be due before the last of them."""
+        for count, value in enumerate(values, self.count):
+            offer(self.sample, value, count, SAMPLE, MEMORY)
+        count = self.count = self.count + len(values)
+        self.skips = SKIPS * (count > SAMPLE)
+        if count % REFIT == 0 or (count >= FIRST_FIT and not count & (count - 1)):
+            self._fit()
 
     def _fit(self) -> None:
         ordered = sorted(self.sample)
@@ -113,25 +145,50 @@ class News(Stateful):
     def age(self, time: float) -> float:
         return 0.0 if self.since is None else time - self.since
 
-    def numbers(
-        self, line: Line, time: float, directions: dict[str, int], learn: bool
-    ) -> list[tuple[float, Cause]]:
+    def numbers(self, line: Line, time: float, learn: bool) -> list[tuple[float, Cause]]:
         """The numbers that stand out at all, each with its share of the distance that is news."""
         found, age = [], self.age(time)
-        if len(self.ranges) > MAX_NUMBERS + 2 * len(line.numbers) and learn:
-            drop_lesser_half(self.ranges, lambda usual: usual.count)
         for name, value in line.numbers.items():
             usual = self.ranges.get(name)
             if usual is None:
                 if not learn:
                     continue
+                if len(self.ranges) > MAX_NUMBERS + 2 * len(line.numbers):
+                    drop_lesser_half(self.ranges, lambda usual: usual.count)
                 usual = self.ranges[name] = Range()
             elif usual.skips and abs(value - usual.centre) <= usual.calm:
                 usual.skips -= learn
                 continue
-            ratio = usual.ratio(value, time, age, learn)
-            if ratio and directions.get(name, 0) * (value - usual.centre) >= 0:
-                found.append((ratio, Cause(name, value, usual.centre, 0.0)))
+            centre = usual.centre
+            if ratio := usual.ratio(value, time, age, learn):
+                found.append((ratio, Cause(name, value, centre, 0.0)))
+        return found
+
+    def column(
+        self, name: Any, values: np.ndarray, times: np.ndarray, ages: np.ndarray, learn: bool
+    ) -> list[tuple[int, float, Cause]]:
+        """`numbers` for one field of many lines, by place. NaN is a line without it."""
+        places = np.flatnonzero(values == values)
+        if not len(places) or not (learn or name in self.ranges):
+            return []
+        usual = self.ranges.get(name) or self.ranges.setdefault(name, Range())
+        return [
+            (places.item(at), ratio, Cause(name, values.item(places[at]), centre, 0.0))
+            for at, ratio, centre in usual.ratios(
+                values[places], times[places], ages[places], learn
+            )
+        ]
+
+    def strangers(self, lines: Lines, learn: bool) -> set[int]:
+        """The lines for which `novelties` has anything to do."""
+        found: set[int] = set()
+        for field, values, codes in zip(lines.fields, lines.values, lines.codes, strict=True):
+            known = self.vocabularies[field].values if field in self.vocabularies else {}
+            new = [] if known is None else [c for c, text in enumerate(values) if text not in known]
+            if new:
+                places = np.flatnonzero(np.isin(codes, new))
+                firsts = np.sort(np.unique(codes[places], return_index=True)[1])
+                found.update((places[firsts[: MAX_VALUES + 1]] if learn else places).tolist())
         return found
 
     def novelties(
@@ -156,8 +213,9 @@ class News(Stateful):
                     vocabulary.note(self.count, time)
         return found
 
-    def finish(self, time: float, learn: bool) -> None:
-        self.lines, self.count = self.lines + 1, self.count + learn
+    def finish(self, time: float, learn: bool, lines: int = 1) -> None:
+        """Count lines, of which the earliest had this time."""
+        self.lines, self.count = self.lines + lines, self.count + learn * lines
         if self.count == WARM_UP // 2 or (self.since is not None and time < self.since):
             self.since = time
 
