@@ -19,14 +19,31 @@ def flat_fields(rows: pa.Table, ignored: Collection[str]) -> pa.Table:
     return fields.drop_columns([name for name in fields.column_names if name in ignored])
 
 
+def stand_ins(rows: pa.Table, names: list[str], *fields: str) -> list[pa.Array]:
+    """The columns of rows that are no event: null, but for those that hold these fields."""
+    return [
+        column
+        if any(field == name or field.startswith(f"{name}.") for field in fields)
+        else pa.nulls(len(rows), column.type)
+        for name, column in zip(names, rows.columns, strict=True)
+    ]
+
+
 def read_events(
-    fields: pa.Table, time: str, zone: tzinfo | None = None
+    fields: pa.Table, time: str, zone: tzinfo | None = None, key: str | None = None
 ) -> tuple[Table, np.ndarray]:
-    """The events and their times in seconds, which are NaN where the monitor will reject them."""
-    columns = {
-        name: _time_column(array) if name == time else field_column(array, verbatim=False)
-        for name, array in zip(fields.column_names, fields.columns, strict=True)
-    }
+    """The events and their times in seconds, which are NaN where the monitor will reject them.
+
+    The field `key` is the same in all rows, so it is read once.
+    """
+    columns: dict[str, Column] = {}
+    for name, array in zip(fields.column_names, fields.columns, strict=True):
+        if name == time:
+            columns[name] = _time_column(array)
+        elif name == key:
+            columns[name] = as_list(field_column(array[:1], verbatim=False)) * len(array)
+        else:
+            columns[name] = field_column(array, verbatim=False)
     try:
         times = parse_times(columns[time], zone)
     except ValueError:

@@ -27,7 +27,7 @@ def from_bytes(parcels: Iterable[bytes]) -> pa.Table:
 
 
 def pack(
-    batches: Iterable[pa.RecordBatch], for_clock: Callable[[pa.Table], pa.Table] | None
+    batches: Iterable[pa.RecordBatch], for_clock: Callable[..., pa.Table] | None
 ) -> Iterator[pa.RecordBatch]:
     """Parcel a partition by its `key` column. Sorting by `arrival` restores the rows' order."""
     from pyspark import TaskContext
@@ -37,8 +37,9 @@ def pack(
     for arrival, table in enumerate(_gathered(batches), task.partitionId() << 32):
         keys = table["key"].combine_chunks().dictionary_encode(null_encoding="encode")
         codes = keys.indices.to_numpy()
-        rows = table.drop_columns("key").take(np.argsort(codes, kind="stable"))
         sizes = np.bincount(codes)
+        codes = codes.astype(np.min_scalar_type(len(sizes)))  # numpy sorts short ones by radix
+        rows = table.drop_columns("key").take(np.argsort(codes, kind="stable"))
         parcels = map(to_bytes, map(rows.slice, np.cumsum(sizes) - sizes, sizes))
         yield pa.record_batch(
             {
@@ -48,7 +49,7 @@ def pack(
             }
         )
         if for_clock and keys.dictionary.null_count < len(sizes):
-            kind, beats = keys.dictionary.type, to_bytes(for_clock(table))
+            kind, beats = keys.dictionary.type, to_bytes(for_clock(rows, keys.dictionary, sizes))
             parcel = [pa.array([CLOCK_KEY], kind), pa.array([arrival]), pa.array([beats], kind)]
             yield pa.record_batch(parcel, ["key", "arrival", "rows"])
 

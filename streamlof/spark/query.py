@@ -36,12 +36,14 @@ def score_stream(
     idle: timedelta | None = None,
     prefix: str = "",
     spans: bool = False,
+    incidents: bool = False,
 ) -> DataFrame:
     """Every row of a streaming or static frame, once and unchanged, with the monitor's verdict.
 
     The added columns are `score`, `severity`, `alert`, `incident`, `warming_up`, `explanation`,
     `causes`, `late` and `rejected`. Within a micro-batch, a key's rows are scored in order of time.
-    The alert of a silent key is one more row, which has only its key and its last time.
+    The alert of a silent key is one more row, which has only a key and a time. So is that of an
+    interval, if the row that closed it has another verdict.
 
     Parameters
     ----------
@@ -56,19 +58,23 @@ def score_stream(
         Goes before the added columns' names.
     spans
         Add the columns `span` and `examples`, for the alerts of intervals and of silence.
+    incidents
+        Add the column `record`, and one more row each time that an incident fires or is resolved.
     """
     from pyspark.sql import types
+    from pyspark.sql.pandas.types import from_arrow_schema
 
     _check_monitor(monitor, frame.isStreaming)
     if idle is not None and not (isinstance(idle, timedelta) and idle >= timedelta(seconds=1)):
         raise ValueError(f"idle must be a timedelta of at least a second, not {idle!r}")
-    added = [prefix + name for name in verdicts.names(spans)]
-    _check_clashes(frame.columns, added)
+    added = verdicts.schema(spans, incidents)
+    names = [prefix + name for name in added.names]
+    _check_clashes(frame.columns, names)
 
     # Spark's Python stages trip over dots in names, so the columns travel under their positions.
     rows = frame.toDF(*(f"_{position}" for position in range(len(frame.columns))))
     fields = list(_fields(frame.schema, map(rows.__getitem__, rows.columns)))
-    scorer = KeyScorer(monitor, frame.columns, tiebreak, idle)
+    scorer = KeyScorer(monitor, frame.columns, tiebreak, idle, added)
     _check_names([field.name for field in fields], [monitor.key, monitor.time, tiebreak])
     _check_types(field for field in fields if field.name not in scorer.ignored)
 
@@ -93,10 +99,9 @@ def score_stream(
         scored = by_key.applyInPandas(lambda group: scorer.score_history(group), parcels.SCORED)
 
     inputs = [types.StructField(field.name, field.dataType) for field in rows.schema]
-    schema = types.StructType([*inputs, *verdicts.spark_schema()])
+    schema = types.StructType([*inputs, *from_arrow_schema(added)])
     unpack = partial(parcels.unpack, names=schema.names)
-    wanted = schema.names[: len(inputs) + len(added)]
-    return scored.mapInArrow(unpack, schema).select(wanted).toDF(*frame.columns, *added)
+    return scored.mapInArrow(unpack, schema).toDF(*frame.columns, *names)
 
 
 def _check_monitor(monitor: Monitor, is_saved: bool) -> None:

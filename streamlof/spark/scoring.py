@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from streamlof.events.arrow import UNREADABLE, unreadable_rows
 from streamlof.events.zones import as_zone
-from streamlof.monitor import Monitor
+from streamlof.monitor import Monitor, Results
 from streamlof.spark import parcels, verdicts
-from streamlof.spark.events import flat_fields, read_events
+from streamlof.spark.events import flat_fields, read_events, stand_ins
 from streamlof.spark.silence import Roster
 from streamlof.storage import StateError, dumps, loads
 from streamlof.storage.state import plain
@@ -30,21 +30,30 @@ STATE = "settings string, latest double, size long, monitor binary"
 TUNING = ("threshold", "thresholds", "rises", "falls", "redact", "reveal")  # it may change
 UNUSED_SETTINGS = ("max_keys", "max_memory", *TUNING)  # a monitor never evicts its only key
 PARCEL_ROWS = 16_384
+PLAIN_VERDICTS = verdicts.schema(spans=False, incidents=False)
 
 
 class KeyScorer:
     """What Spark calls with each key's parcels."""
 
     def __init__(
-        self, monitor: Monitor, columns: list[str], tiebreak: str | None, idle: timedelta | None
+        self,
+        monitor: Monitor,
+        columns: list[str],
+        tiebreak: str | None,
+        idle: timedelta | None,
+        added: pa.Schema = PLAIN_VERDICTS,
     ) -> None:
-        settings, self.settings = monitor.settings, _settings(monitor)
+        settings = monitor.settings
+        self.settings = json.dumps(settings)
         self.ignored = {name for name, kind in settings["fields"].items() if kind == "ignored"}
+        self.key: str = settings["key"]
         self.time: str = settings["time"]
         self.interval, self.max_keys = settings["interval"], settings["max_keys"]
         self.zone = as_zone(settings["timezone"]) if settings["timezone"] else None
-        self.prototype, self.tuning = monitor.clone(), _tuning(monitor)
-        self.columns = columns
+        self.prototype = monitor.clone()
+        self.tuning = {name: settings[name] for name in TUNING}
+        self.columns, self.added = columns, added
         self.tiebreak = tiebreak
         self.idle = idle
 
@@ -79,14 +88,14 @@ class KeyScorer:
     def _resume(self, state: GroupState) -> tuple[Monitor, float]:
         if not state.exists:
             return self.prototype.clone(), -math.inf
-        _, latest, size, frozen = state.get
+        settings, latest, size, frozen = state.get
         monitor = thaw(size, frozen)
-        if (settings := _settings(monitor)) != self.settings:
-            raise StateError(
-                f"the checkpoint was made with the settings {settings}, not {self.settings}: "
-                "restore those, or start a new checkpoint"
-            )
-        if _tuning(monitor) != self.tuning:
+        if settings != self.settings:  # as text, which an earlier release wrote differently
+            if (was := _fixed_settings(monitor)) != (wanted := _fixed_settings(self.prototype)):
+                raise StateError(
+                    f"the checkpoint was made with the settings {was}, not {wanted}: "
+                    "restore those, or start a new checkpoint"
+                )
             monitor.retune(**self.tuning)
         return monitor, latest
 
@@ -97,8 +106,8 @@ class KeyScorer:
     def _listen(self, packed: Iterable[DataFrame], roster: Roster) -> pa.Table:
         """A row for each key that has fallen silent."""
         rows, silences = roster.listen(_arrived(packed), self.max_keys, self.prototype.threshold_of)
-        added = verdicts.of_silences(silences)
-        return pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
+        added = verdicts.of_added_rows(map(verdicts.of_alert, silences), self.added)
+        return self._joined(rows.columns, added)
 
     def _score(self, rows: pa.Table, monitor: Monitor, latest: float) -> tuple[pa.Table, float]:
         """The rows with their verdicts, and the latest time that the key has now seen."""
@@ -107,20 +116,44 @@ class KeyScorer:
         fields = flat_fields(rows, self.ignored)
         places, rejected = np.arange(len(rows)), {}
         try:
-            events, times = read_events(fields, self.time, self.zone)
+            events, times = read_events(fields, self.time, self.zone, self.key)
         except UNREADABLE:
             rejected = unreadable_rows(fields, partial(read_events, time=self.time))
             places = np.delete(places, list(rejected))
-            events, times = read_events(fields.take(places), self.time, self.zone)
+            events, times = read_events(fields.take(places), self.time, self.zone, self.key)
         if not (times[:-1] <= times[1:]).all():
             order = np.argsort(times, kind="stable")
             events, places = events.take(order.tolist()), places[order]
 
         results = monitor.process_many(events)
         rejected |= {int(places[position]): cause for position, cause in results.rejected}
-        added = verdicts.as_columns(results, places[results.index], results.time < latest, rejected)
-        scored = pa.table([*rows.columns, *added], [*self.columns, *verdicts.SCHEMA.names])
+        scored = self._with_verdicts(rows, results, places[results.index], latest, rejected)
         return scored, float(results.time.max(initial=latest))
+
+    def _with_verdicts(
+        self,
+        rows: pa.Table,
+        results: Results,
+        places: np.ndarray,
+        latest: float,
+        rejected: dict[int, str],
+    ) -> pa.Table:
+        """The input rows, then one for each alert that they do not carry and for each record."""
+        carried, others = verdicts.place_alerts(results, places)
+        late = results.time < latest
+        added = verdicts.of_events(results, places, late, carried, rejected, self.added)
+        scored = self._joined(rows.columns, added)
+        more = [(row, verdicts.of_alert(alert)) for row, alert in others]
+        if "record" in self.added.names:
+            more += [(int(places[-1]), verdicts.of_record(each)) for each in results.incidents]
+        if not more:
+            return scored
+        inputs = stand_ins(rows.take([row for row, _ in more]), self.columns, self.key, self.time)
+        added = verdicts.of_added_rows((verdict for _, verdict in more), self.added)
+        return pa.concat_tables([scored, self._joined(inputs, added)])
+
+    def _joined(self, inputs: list[pa.Array], added: list[pa.Array]) -> pa.Table:
+        return pa.table([*inputs, *added], [*self.columns, *self.added.names])
 
 
 def _arrived(packed: Iterable[DataFrame]) -> pa.Table:
@@ -129,13 +162,9 @@ def _arrived(packed: Iterable[DataFrame]) -> pa.Table:
     return parcels.from_bytes(parcel for _, parcel in arrived)
 
 
-def _settings(monitor: Monitor) -> str:
+def _fixed_settings(monitor: Monitor) -> str:
     settings = {k: v for k, v in monitor.settings.items() if k not in UNUSED_SETTINGS}
     return json.dumps(settings, sort_keys=True)
-
-
-def _tuning(monitor: Monitor) -> dict[str, Any]:
-    return {name: value for name, value in monitor.settings.items() if name in TUNING}
 
 
 def freeze(state: Any) -> tuple[int, bytes]:

@@ -17,39 +17,40 @@ from streamlof.features.tallies import drop_lesser_half
 from streamlof.monitor.clock import Clock
 from streamlof.monitor.findings import Finding
 from streamlof.spark import parcels
-from streamlof.spark.events import flat_fields, read_events
+from streamlof.spark.events import flat_fields, read_events, stand_ins
 from streamlof.storage.state import Stateful
 
 KEY, TIMES = "key", "times"  # beside a row's own columns, which are named by position
 
 
 def heartbeats(
-    table: pa.Table, names: list[str], key: str, time: str, zone: tzinfo | None
+    rows: pa.Table,
+    keys: pa.Array,
+    sizes: np.ndarray,
+    names: list[str],
+    key: str,
+    time: str,
+    zone: tzinfo | None,
 ) -> pa.Table:
-    """A row for each key of some packed rows: its last one's key and time, and all of its times."""
-    table = table.filter(table[KEY].is_valid())
-    column = flat_fields(table.drop_columns(KEY).rename_columns(names), ()).select([time])
+    """For each key, a stand-in for its latest row and all its times. The rows lie key by key."""
+    column = flat_fields(rows.rename_columns(names), ()).select([time])
     try:
         times = read_events(column, time, zone)[1]
     except UNREADABLE:
-        readable = np.delete(
-            np.arange(len(table)), list(unreadable_rows(column, partial(read_events, time=time)))
+        unreadable = unreadable_rows(column, partial(read_events, time=time))
+        readable, times = (
+            np.delete(np.arange(len(rows)), list(unreadable)),
+            np.full(len(rows), np.nan),
         )
-        table, times = table.take(readable), read_events(column.take(readable), time, zone)[1]
-    codes = table[KEY].combine_chunks().dictionary_encode().indices.to_numpy()
-    order = np.lexsort((np.nan_to_num(times, nan=-np.inf), codes))
-    ends = np.cumsum(np.bincount(codes))
-    last = table.take(order[ends - 1])
-    columns = [
-        column if name is None or _holds(name, key, time) else pa.nulls(len(last), column.type)
-        for column, name in zip(last.columns, [*names, None], strict=True)
-    ]
-    lists = pa.LargeListArray.from_arrays(np.append(0, ends), times[order])
-    return pa.table([*columns, lists], [*last.column_names, TIMES])
-
-
-def _holds(column: str, *fields: str) -> bool:
-    return any(field == column or field.startswith(f"{column}.") for field in fields)
+        times[readable] = read_events(column.take(readable), time, zone)[1]
+    bounds = np.append(0, np.cumsum(sizes))
+    latest = np.fmax.reduceat(times, bounds[:-1])
+    is_heard = ~np.isnan(latest) & keys.is_valid().to_numpy(zero_copy_only=False)
+    places = np.flatnonzero(times == np.repeat(latest, sizes))
+    last = rows.take(places[np.searchsorted(places, bounds[:-1][is_heard])])
+    lists = pa.LargeListArray.from_arrays(bounds, times)
+    columns = [*stand_ins(last, names, key, time), keys.filter(is_heard), lists.filter(is_heard)]
+    return pa.table(columns, [*rows.column_names, KEY, TIMES])
 
 
 class Roster(Stateful):

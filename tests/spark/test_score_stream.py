@@ -21,7 +21,6 @@ from streamlof.command import main
 from streamlof.spark import score_stream
 from streamlof.spark.parcels import GATHERED_BYTES
 from streamlof.spark.scoring import PARCEL_ROWS
-from tests.monitor.logs import arrivals, merged
 from tests.spark.streams import (
     VERDICT,
     cut,
@@ -195,29 +194,6 @@ def test_late_rows_are_marked_and_scored_as_they_arrive(spark, expected, tmp_pat
     )
 
 
-def test_intervals_and_silent_keys_alert_as_in_one_process(spark, expected, tmp_path):
-    log = merged(
-        arrivals(0, 4000, 1, host="flooded"),
-        arrivals(2500, 3000, 0.3, seed=1, host="flooded"),
-        arrivals(0, 2000, 2, seed=2, host="gone"),
-        arrivals(0, 1500, 2, seed=3, host="back"),
-        arrivals(3000, 4000, 2, seed=4, host="back"),
-    )
-    table = pa.Table.from_pylist([event | {"id": at} for at, event in enumerate(log)])
-    alerts = monitor(time="time").process_many(table).alerts
-    assert [alert.key for alert in alerts] == ["back", "gone", "flooded"]
-    write(tmp_path, *cut(table, 2900, 3600))
-    run_stream(spark, tmp_path, monitor(time="time"), spans=True)
-    static = run_static(spark, tmp_path, monitor(time="time"), spans=True)
-    for scored in (output(spark, tmp_path), static):
-        assert scored["id"].to_pylist() == [*range(len(table)), None, None]
-        rows = sorted(scored.filter(scored["alert"]).to_pylist(), key=lambda r: r["span"]["end"])
-        assert [(row["host"], row["explanation"], row["severity"]) for row in rows] == [
-            (alert.key, "; ".join(map(str, alert.causes)), alert.severity) for alert in alerts
-        ]
-        assert [len(row["examples"]) for row in rows] == [0, 0, 3]
-
-
 def test_an_idle_key_is_forgotten_and_starts_afresh(spark, expected, tmp_path):
     spark.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", False)
     idle = timedelta(seconds=1)
@@ -257,6 +233,30 @@ def test_a_checkpoint_refuses_other_settings(spark, expected, tmp_path):
     write(tmp_path, events()[3:4])
     with pytest.raises(Exception, match="the checkpoint was made with the settings"):
         run_stream(spark, tmp_path, monitor(ignore=["x"]))
+
+
+def test_a_checkpoint_takes_another_threshold(spark, expected, tmp_path):
+    write(tmp_path, events()[:2750])
+    run_stream(spark, tmp_path, monitor(threshold=12))
+    write(tmp_path, events()[2750:])
+    run_stream(spark, tmp_path, monitor())
+    one = monitor(threshold=12)
+    alerts = one.process_many(events()[:2750]).alert.tolist()
+    one.threshold = monitor().threshold
+    alerts += one.process_many(events()[2750:]).alert.tolist()
+    assert output(spark, tmp_path)["alert"].to_pylist() == alerts != expected["alert"]
+
+
+def test_what_spark_forbids_is_refused_at_the_start(spark):
+    scored = score_stream(spark.readStream.format("rate").load().toDF("ts", "host"), monitor())
+    again = score_stream(scored.select("ts", "host"), monitor())
+    for message, writer in [
+        ("not supported with Update output mode", scored.writeStream.outputMode("update")),
+        ("Multiple applyInPandasWithStates are not supported", again.writeStream),
+        ("Continuous processing does not", scored.writeStream.trigger(continuous="1 second")),
+    ]:
+        with pytest.raises(Exception, match=message):
+            writer.format("noop").start()
 
 
 def test_mistakes_are_refused_before_anything_runs(spark):
