@@ -1,5 +1,6 @@
 """The `streamlof` command."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from streamlof.storage import StateError
 from streamlof.text import printable
 
 COMMANDS = ["demo", "replay", "monitor", "status", "feedback"]
+YOUNG_OBJECTS = 200_000  # from which the garbage collector looks at them
 
 
 class Commands(click.Group):
@@ -43,3 +45,6 @@ class Commands(click.Group):
 @click.version_option(package_name="streamlof")
 def main() -> None:
     """Find anomalies in event streams."""
+    # Events come in blocks of many small objects, and hardly any of them in a cycle.
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)

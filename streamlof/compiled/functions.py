@@ -9,8 +9,11 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from streamlof.compiled.cache import KernelCache, sources
+from streamlof.compiled.linking import KernelCompiler, StepCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function, nogil: bool = True) -> Function:
@@ -19,7 +22,7 @@ def kernel(function: Function, nogil: bool = True) -> Function:
     The kernel runs without the GIL, and divides by zero as numpy does.
     """
     sources(function.__module__)  # read now, since the files may change before it is compiled
-    dispatcher = numba.njit(function, nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = numba.njit(function, nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)
     # numba tries the package's folder, then the user's cache folder. With neither, compile anew.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = KernelCache(function)
@@ -37,7 +40,7 @@ def step(function: Function, **options: bool) -> Function:
     A step counts no references, which would cost more than its work, so it cannot allocate.
     """
     sources(function.__module__)
-    register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    register_jitable(_nrt=False, pipeline_class=StepCompiler, **_OPTIONS, **options)(function)
     return function
 
 

@@ -1,5 +1,6 @@
 """Times in every spelling that has one meaning, as seconds since 1970."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -85,8 +86,13 @@ def parse_times(
         packed = (PACKED_RANGE[0] < values) & (values < PACKED_RANGE[1])
         if ((values > EARLIEST) & (values < limits[-1])).all() and not packed.any():
             return values / units[np.searchsorted(limits, np.abs(values), side="right")]
+    if isinstance(values, list) and set(map(type, values)) <= {float, int}:
+        with suppress(OverflowError):
+            return parse_times(np.array(values, float), zone, after)
     if zone is None:
-        return np.fromiter(map(parse_time, values), np.float64, len(values))
+        is_text = len(values) and isinstance(values[0], str)  # in a log, which mostly repeats
+        parse = functools.cache(parse_time) if is_text else parse_time
+        return np.fromiter(map(parse, values), np.float64, len(values))
     return np.array([after := parse_time(value, zone, after) for value in values], float)
 
 

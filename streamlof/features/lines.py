@@ -72,6 +72,7 @@ class Lines:
     ) -> None:
         self.names, self.numbers, self.events, self.places = names, numbers, events, places
         self.has_numbers: list[bool] = []
+        self.has_gaps = bool(np.isnan(numbers).any())
         self.fields = sorted(texts, key=str)
         self.values: list[list[str]] = []  # by field
         self.codes = np.empty((len(texts), len(numbers)), np.int64)
@@ -99,6 +100,14 @@ class Lines:
             {name: x for name, x in zip(names, row) if x == x} if has_numbers[at] else {}  # noqa: B905
             for at, row in zip(lines, rows, strict=True)
         ]
+
+    def columns_of(self, lines: list[int]) -> dict[Any, list[float]]:
+        """The same numbers, by field."""
+        rows = self.numbers[[at for at in lines if self.has_numbers[at]]]
+        columns = rows.T.tolist()
+        if self.has_gaps:
+            columns = [[value for value in column if value == value] for column in columns]
+        return {name: column for name, column in zip(self.names, columns, strict=True) if column}
 
     def tallies(self, lines: list[int]) -> Iterator[tuple[Any, dict[str, int]]]:
         """How often each field has each value in these lines, in order of first appearance."""

@@ -57,8 +57,9 @@ class Rarity(Stateful):
 
     def observe(self, value: str, learn: bool = True) -> float:
         """The rarity of a value, which is then counted if it is to be learned."""
-        if len(value) > MAX_CHARACTERS:
-            value = _abbreviate(value)
+        return self._observe(_abbreviate(value) if len(value) > MAX_CHARACTERS else value, learn)
+
+    def _observe(self, value: str, learn: bool) -> float:
         count = self.counts.get(value, 0)
         rarity = _rarity(count, self.total, self.events)
         if learn:
@@ -96,7 +97,7 @@ class Rarity(Stateful):
             self.events, self.commonest = events.tolist(), names[leader]
             self.most = max(self.most, size)
             if done < len(codes):
-                rarities[done] = self.observe(names[codes[done]])
+                rarities[done] = self._observe(names[codes[done]], learn)
                 commonest[done], done = numbers[self.commonest], done + 1
         return rarities, lambda at: names[commonest[at]]
 

@@ -10,13 +10,8 @@ def offer(sample: list, item: Any, seen: int, size: int, memory: float = math.in
     """Reservoir sampling, after `seen` earlier items. One stays for about `memory` at most."""
     if len(sample) < size:
         sample.append(item)
-    elif (place := place_of(seen, memory)) < size:
+    elif (place := int(seen * GOLDEN % 1 * (seen + 1 if seen < memory else memory))) < size:
         sample[place] = item
-
-
-def place_of(seen: int, memory: float = math.inf) -> int:
-    """Where in a full sample an item goes, if the sample reaches that far."""
-    return int(seen * GOLDEN % 1 * (seen + 1 if seen < memory else memory))
 
 
 def quantile(ordered: list[float], share: float) -> float:

@@ -1,8 +1,10 @@
 """The lines of one span of time, summed up."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from datetime import timedelta
+from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple, TypedDict
 
@@ -11,7 +13,7 @@ import numpy as np
 from streamlof.events.records import SCALARS, Event
 from streamlof.events.times import duration
 from streamlof.features.lines import Line, Lines
-from streamlof.features.sampling import offer, place_of
+from streamlof.features.sampling import offer
 from streamlof.features.tallies import drop_lesser_half
 from streamlof.storage.state import Stateful
 
@@ -22,8 +24,10 @@ SHORTEST, LONGEST = 0.1, 86_400.0
 MAX_VALUES = 512  # of one field; after every so many lines, a tally with more is halved
 SAMPLE = 128  # lines whose numbers are kept
 # The lines that are kept as examples: the first few, and ever fewer after them.
-EXAMPLES = frozenset(int(1.6**power) - 1 for power in range(64))
+EXAMPLES = sorted({int(1.6**power) - 1 for power in range(64)})
+_IS_EXAMPLE = frozenset(EXAMPLES)
 EXAMPLE_FIELDS, EXAMPLE_CHARACTERS = 32, 1000
+_AS_THEY_ARE = SCALARS - {str}
 _UNITS = {"ms": 1e-3, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 
@@ -78,7 +82,7 @@ class Span(Stateful):
     end: float
     count: int = 0
     tallies: dict[Any, dict[str, int]]  # by field and value
-    sample: list[dict[Any, float]]  # the numbers of some lines, until it closes
+    sample: list[Any]  # the numbers of some lines, or their places if lent, until it closes
     numbers: dict[Any, list[float]]  # and then those of each field, in order
     examples: list[Example]
     _loan = None
@@ -93,7 +97,7 @@ class Span(Stateful):
             tally = tallies.get(field) or tallies.setdefault(field, {})
             tally[text] = tally.get(text, 0) + 1
         offer(self.sample, line.numbers, self.count, SAMPLE)
-        if self.count in EXAMPLES:
+        if self.count in _IS_EXAMPLE:
             self._keep(line, event)
         self.count += 1
         if self.count % MAX_VALUES == 0:
@@ -109,31 +113,37 @@ class Span(Stateful):
     def settle(self) -> None:
         if self._loan:
             self._sum_up(self._loan)
+            lent = [at for at in self.sample if type(at) is int]
+            numbers = iter(self._loan.lines.numbers_of(lent))
+            self.sample = [next(numbers) if type(at) is int else at for at in self.sample]
             for at in self._loan.examples:
                 self._keep(self._loan.lines.line(at), self._loan.lines.event_at(at))
             del self._loan
 
     def close(self) -> None:
-        if self._loan:
+        numbers: dict[Any, list[float]] = defaultdict(list)
+        if self._loan and len(self._loan.waiting) == self.count:
             self._sum_up(self._loan)
-        numbers = defaultdict(list)
-        for line in self.sample:
-            for name, value in line.items():
-                numbers[name].append(value)
-        self.numbers = {name: sorted(values) for name, values in numbers.items()}
+            numbers = self._loan.lines.columns_of(self.sample)
+        else:
+            self.settle()
+            for line in self.sample:
+                for name, value in line.items():
+                    numbers[name].append(value)
+        # In one order, however the lines came.
+        self.numbers = {name: sorted(numbers[name]) for name in sorted(numbers, key=str)}
         self.tallies = {field: self.tallies[field] for field in sorted(self.tallies, key=str)}
         self.sample = []
 
     def _sum_up(self, loan: _Loan) -> None:
         lines, waiting, examples = loan
         seen = self.count - len(waiting)
-        examples += [waiting[nth - seen] for nth in sorted(EXAMPLES) if seen <= nth < self.count]
+        chosen = EXAMPLES[bisect_left(EXAMPLES, seen) : bisect_left(EXAMPLES, self.count)]
+        examples += [waiting[nth - seen] for nth in chosen]
         free = max(SAMPLE - seen, 0)
-        self.sample += lines.numbers_of(waiting[:free]) if waiting[:free] else []
-        later = enumerate(waiting[free:], seen + free)
-        drawn = {place: at for nth, at in later if (place := place_of(nth)) < SAMPLE}
-        for place, numbers in zip(drawn, lines.numbers_of(list(drawn.values())), strict=True):
-            self.sample[place] = numbers
+        self.sample += waiting[:free]
+        for nth, at in enumerate(waiting[free:], seen + free):
+            offer(self.sample, at, nth, SAMPLE)
         while waiting:
             piece = waiting[: MAX_VALUES - seen % MAX_VALUES]
             for field, counts in lines.tallies(piece):
@@ -158,8 +168,6 @@ class Span(Stateful):
 def _abridged(fields: Event) -> dict[Any, Any]:
     """An event of bounded size that can be saved."""
     return {
-        name: value
-        if type(value) in SCALARS and type(value) is not str
-        else str(value)[:EXAMPLE_CHARACTERS]
-        for (name, value), _ in zip(fields.items(), range(EXAMPLE_FIELDS), strict=False)
+        name: value if type(value) in _AS_THEY_ARE else str(value)[:EXAMPLE_CHARACTERS]
+        for name, value in islice(fields.items(), EXAMPLE_FIELDS)
     }

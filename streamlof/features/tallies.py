@@ -12,7 +12,7 @@ def drop_lesser_half(table: dict, worth: Callable[[Any], Any] | None = None) -> 
     >>> counts
     {'a': 5, 'd': 1}
     """
-    ranked = sorted(table, key=lambda name: worth(table[name]) if worth else table[name])
+    ranked = sorted(table, key=(lambda name: worth(table[name])) if worth else table.__getitem__)
     for name in ranked[: len(table) // 2]:
         del table[name]
 

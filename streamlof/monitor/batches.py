@@ -60,8 +60,13 @@ class Batch:
     nows: Any = field(default_factory=list)  # the stream's time after each event, if it has one
 
 
-def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe, learn: bool) -> None:
+def score_runs(batch: Batch, recipe: Recipe, learn: bool) -> None:
     """Fill in each run's scores. Keys share no state, so long runs are spread over the cores."""
+    runs, times, are_lines = (
+        batch.runs,
+        np.asarray(batch.times, float),
+        np.asarray(batch.lines) >= 0,
+    )
     by_model: dict[Model, list[Run]] = {}
     for run in runs:
         by_model.setdefault(run.model, []).append(run)
@@ -69,7 +74,9 @@ def score_runs(runs: list[Run], times: np.ndarray, recipe: Recipe, learn: bool) 
     def score(own_runs: list[Run]) -> None:
         for run in own_runs:
             run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
-            run.scores = run.stages.score(rows, times[run.places], recipe, run.rules, learn)
+            run.scores = run.stages.score(
+                rows, times[run.places], recipe, run.rules, learn, are_lines[run.places]
+            )
 
     threads = min(len(by_model), _cores(), MAX_THREADS)
     if threads > 1 and len(times) >= THREADED_RUN * len(runs) and is_ours(recipe.detector):

@@ -66,14 +66,13 @@ class Ceiling(Stateful):
 
     def _fit(self, time: float, age: float, rule: Rule) -> None:
         self.hour = now = int(time // HOUR)
-        peaks = [peak for hour, peak in self.ordinary.items() if 0 <= now - hour < HOURS]
+        since = now - HOURS
+        peaks = [peak for hour, peak in self.ordinary.items() if since < hour <= now]
         daily = _highest(peaks, rank=min(max(int(age / DAY), 1), DAYS))
         self.general = max(daily, self.ordinary.get(now, 0.0), self.ordinary.get(now - 1, 0.0))
         # A habit may move by an hour, as it does when the clocks change.
-        days = [
-            max(self.unusual.get(now - 24 * day + offset, 0.0) for offset in (-1, 0, 1))
-            for day in range(1, DAYS if self.unusual else 1)
-        ]
+        peak, hours = self.unusual.get, range(now - 24, now - HOURS, -24) if self.unusual else ()
+        days = [max(peak(hour - 1, 0.0), peak(hour, 0.0), peak(hour + 1, 0.0)) for hour in hours]
         self.timely = max(_highest(days, rank=2), days[-1]) if days else 0.0
 
     def _habit(self, time: float, rule: Rule) -> float:

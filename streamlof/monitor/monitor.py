@@ -358,6 +358,7 @@ class Monitor(Stateful):
                     intake.recipe,
                     run.rules,
                     learn,
+                    [batch.lines[0] >= 0],
                 )
                 score, own, warming_up, calms, *_ = verdicts.item()
                 severity = max(severity, own if batch.lines[0] < 0 else 0.0)
@@ -393,8 +394,7 @@ class Monitor(Stateful):
         for chunk in chunks(self.prepare(events)):
             with self._lock:
                 for piece, batch in self._prepared(learn).batches(chunk):
-                    times = np.asarray(batch.times, float)
-                    score_runs(batch.runs, times, self._setup.recipe, learn)
+                    score_runs(batch, self._setup.recipe, learn)
                     parts.append(self._conclude(batch, piece, learn))
         results = Results.join(parts or [self._conclude(Batch(), [], learn)])
         results.source = events if isinstance(events, Sized) else None

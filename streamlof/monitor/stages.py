@@ -1,5 +1,6 @@
 """The compiled stages of one key: the series and the detector, and then the grader."""
 
+import itertools
 from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any, NamedTuple, TypedDict
@@ -119,8 +120,16 @@ class Stages(Stateful):
         self.grader = self.grader.loaded(state["grader"], len(self.categories))
 
     def score(
-        self, values: np.ndarray, times: np.ndarray, recipe: Recipe, rules: Rules, learn: bool
+        self,
+        values: np.ndarray,
+        times: np.ndarray,
+        recipe: Recipe,
+        rules: Rules,
+        learn: bool,
+        are_lines: Any = None,
     ) -> Scores:
+        """`are_lines` marks the rows that a log judges, and not the series."""
+        are_lines = np.zeros(len(values), bool) if are_lines is None else are_lines
         self.room -= len(values) * learn
         if self.room < 0 or values.shape[1] > len(self.origins):
             self._make_room(values, recipe, learn)
@@ -129,8 +138,11 @@ class Stages(Stateful):
             scores.trials[threshold] = np.empty(len(values), VERDICT)
         clocks = on_local_clock(times, recipe.zone) if recipe.zone else times
         size = rows_per_piece(values.shape[1])
-        for start in range(0, len(values), size):
-            piece = slice(start, start + size)
+        starts = list(range(0, len(values), size))
+        if len(values) > 1 and (changes := np.flatnonzero(np.diff(are_lines)) + 1).size:
+            starts = sorted({*starts, *changes.tolist()})
+        for start, end in itertools.pairwise([*starts, len(values)]):
+            piece, self.series.views.is_shapeless = slice(start, end), are_lines[start]
             self._score(values[piece], times[piece], clocks[piece], rules, learn, scores, piece)
         return scores
 

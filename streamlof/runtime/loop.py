@@ -1,6 +1,5 @@
 """A run from start to end: reading until the input ends or a signal comes, and saving."""
 
-import gc
 import os
 import signal
 import time
@@ -38,7 +37,6 @@ class Signals:
 
 def watch(run: Run, follow: bool, signals: Signals, kafka: dict[str, str], drain: float) -> None:
     """`kafka` holds a topic's client settings, and `drain` is the last wait for delivery."""
-    gc.freeze()  # a full collection over all that has been imported would hold up an alert
     # A closed pipe leaves the last checkpoint in place, since later alerts were not delivered.
     with suppress(BrokenPipeError):
         run.read_journal()

@@ -1,7 +1,7 @@
 """How one stream writes its values, which its first rows show."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -32,6 +32,7 @@ NUMBER, TEXT, VERBATIM, UNDECIDED = "number", "text", "verbatim", "undecided"
 AMBIGUOUS = "could have decimals or thousands: give --decimal . or --decimal ,"
 TOTALS = ("Total", "Total:", "Totals", "TOTAL", "Grand Total", "Grand total", "Sum")
 DECIMALS = re.compile(r"-?\d+,\d+")
+SPARSE = 4  # times as many fields in a stream as in one of its events
 NUMBER_TYPES = {float, int, type(None)}
 
 Faults = list[tuple[int, str, str]]  # the position, the field and the cause of each
@@ -114,8 +115,7 @@ class Conventions(Stateful):
             totals = _rows_of_totals(columns.get(self.totals_in or "", []))
             causes = self._wordy_rows(columns) | totals | causes
         else:
-            for route in self.kinds:
-                self._convert_field(route, holders(block.events, route), faults)
+            self._convert_events(block.events, faults)
         causes = {at: cause for at, name, cause in faults if name == self.time} | causes
         block.note_unusable((at, cause) for at, _, cause in faults if at not in causes)
         block.skip(causes)
@@ -182,6 +182,21 @@ class Conventions(Stateful):
         return (
             np.array(values, np.float64) if NUMBER_TYPES.issuperset(map(type, values)) else values
         )
+
+    def _convert_events(self, events: list[Event], faults: Faults) -> None:
+        """Where there are many kinds of event, a field is looked for only in those that have it."""
+        places: dict[str, list[int]] | None = None
+        if len(self.kinds) > SPARSE * max(map(len, events[:100]), default=0) > 0:
+            places = defaultdict(list)
+            for at, event in enumerate(events):
+                for name in event:
+                    places[name].append(at)
+        for route in self.kinds:
+            own = range(len(events)) if places is None else places[route[0]]
+            found: Faults = []
+            having = events if places is None else [events[at] for at in own]
+            self._convert_field(route, holders(having, route), found)
+            faults += [(own[at], name, cause) for at, name, cause in found]
 
     def _convert_field(self, route: Route, events: list[Event], faults: Faults) -> None:
         name = route[-1]

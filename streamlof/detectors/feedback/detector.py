@@ -20,7 +20,6 @@ from streamlof.detectors.feedback.examples import (
     joined,
     no_examples,
 )
-from streamlof.detectors.feedback.fitting import fit
 from streamlof.detectors.hybrid.detector import HybridDetector
 from streamlof.detectors.inputs import Event, Rows, Time
 from streamlof.storage.state import checked, require, storable, typed
@@ -128,6 +127,8 @@ class FeedbackDetector(Detector):
         is_hybrid = type(self._inner) is HybridDetector
         scale = Scale.of(scores[count:] if len(scores) > count else scores, is_hybrid)
         evidence = np.array([evidence_of(score, *scale) for score in scores.tolist()])
+        from streamlof.detectors.feedback.fitting import fit  # scipy takes long to import
+
         return Taught(examples, labels, names, packed(fit(values, evidence, labels), scale))
 
     def _features(self, x: Event) -> dict:

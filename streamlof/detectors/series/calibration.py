@@ -121,7 +121,9 @@ def _copy_latest(ring: np.ndarray, count: int, latest: np.ndarray) -> None:
 @step
 def _second(peaks: np.ndarray) -> float:
     """The highest peak apart from the highest incident's."""
-    top, second = np.argmax(peaks), -np.inf
+    top, second = 0, -np.inf
+    for block in range(len(peaks)):  # `np.argmax` would have scipy imported to load the kernel
+        top = block if peaks[block] > peaks[top] else top
     for block in range(len(peaks)):
         if abs(block - top) > INCIDENT:
             second = max(second, peaks[block])

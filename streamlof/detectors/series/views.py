@@ -70,6 +70,8 @@ class Views(Growing):
     resumes: np.ndarray  # [field]: after a gap in time, or one of its own
     is_gap: bool  # some field does
     is_unsettled: bool  # a field is new, far from its level, or back from being stuck
+    is_shapeless: bool  # the rows at hand are lines of a log, so the costliest signals rest
+    fixed = ("is_shapeless",)
     scratch = ("expected", "values", "points", "units", "resumes", "is_gap", "is_unsettled")
     dtypes: ClassVar = {"directions": np.int8, "resumes": bool}
 
@@ -115,8 +117,9 @@ class Views(Growing):
             for signal in range(SHAPE):
                 if signal >= LEVEL or errors.has_any(signals.VIEW_OF[signal]):
                     self.values[signal] = errors.signal(signal)
-            self.values[SHAPE] = self.short_shapes.measure(self.points, self.units, mode)
-            self.values[LONG_SHAPE] = self.long_shapes.measure(self.points, self.units, mode)
+            if not self.is_shapeless:
+                self.values[SHAPE] = self.short_shapes.measure(self.points, self.units, mode)
+                self.values[LONG_SHAPE] = self.long_shapes.measure(self.points, self.units, mode)
 
     @step
     def expect(self, field: int, reading: float) -> None:

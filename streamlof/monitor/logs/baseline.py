@@ -1,12 +1,17 @@
 """What a key's spans have lately been like."""
 
+import functools
+import operator
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from streamlof.features.sampling import quantile
 from streamlof.features.spans import MAX_VALUES, Span
 from streamlof.features.tallies import drop_lesser_half
-from streamlof.storage.state import Stateful
+from streamlof.storage.state import Stateful, checked
 
 # The counts are halved whenever that leaves at least this much of the past.
 RATE_SECONDS, RATE_SPANS, RATE_EVENTS = 900.0, 6, 48
@@ -26,25 +31,33 @@ def beyond(ordered: list[float], cut: float, is_above: bool) -> int:
 class Sample(Stateful):
     """The latest values of a number, and where its marks lie among them."""
 
-    values: list[float]
-    fresh: int = 0  # those that came after the marks were set
-    size: int = 0  # how many there were then
-    marks: list[tuple[float, int]]  # each one's value, and the values beyond it
+    values: np.ndarray
+    fresh: list[float]  # those that came after the marks were set
+    marks: list[tuple[float, int]]  # each one's value, and how many of `values` are beyond it
 
     def __init__(self) -> None:
-        self.values, self.marks = [], []
+        self.values, self.fresh, self.marks = np.zeros(0), [], []
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"values": checked(state, "values", float, None)})
 
     def learn(self, ordered: list[float]) -> None:
         """Take a span's values, or as many as are evenly spread among them."""
-        count = min(len(ordered), NUMBERS_PER_SPAN)
-        self.values += [quantile(ordered, (at + 0.5) / count) for at in range(count)]
-        del self.values[:-MAX_SAMPLE]
-        self.fresh += count
-        if len(self.values) >= LEAST_SAMPLE and 8 * self.fresh >= len(self.values):
-            ordered, self.fresh = sorted(self.values), 0
+        self.fresh += (
+            ordered if len(ordered) <= NUMBERS_PER_SPAN else _spread(len(ordered))(ordered)
+        )
+        size = min(len(self.values) + len(self.fresh), MAX_SAMPLE)
+        if size >= LEAST_SAMPLE and 8 * len(self.fresh) >= size:
+            self.values, self.fresh = np.concatenate([self.values, self.fresh])[-size:], []
+            ordered = memoryview(np.sort(self.values))  # type: ignore[assignment]
             cuts = [(quantile(ordered, share), is_above) for _, share, is_above in MARKS]
             self.marks = [(cut, beyond(ordered, cut, is_above)) for cut, is_above in cuts]
-            self.size = len(ordered)
+
+
+@functools.cache
+def _spread(count: int) -> Callable[[list[float]], Any]:
+    shares = ((at + 0.5) / NUMBERS_PER_SPAN for at in range(NUMBERS_PER_SPAN))
+    return operator.itemgetter(*(int(share * count) for share in shares))
 
 
 class Baseline(Stateful):

@@ -4,11 +4,10 @@ Each is a count beside the count expected. It has to be both significant, by the
 in a busy log the smallest change is significant. A ratio of 1 is the least that meets both.
 """
 
+import functools
 import math
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from statistics import median_high
 from typing import Any, NamedTuple
 
 from streamlof.features.lines import ADDRESS
@@ -78,57 +77,75 @@ def _shares(
     for one of many clients or pages, through all.
     """
     total, tallied = sum(span.count for span in spans), baseline.tallied
-    for field, tally in _tallies(spans).items() if tallied else ():
-        usual = baseline.tallies.get(field, {})
+    least_size = NOTICEABLE * demand.size
+    least = max(LEAST_COUNT, total * math.sin(least_size / 2) ** 2)  # even for a value that is new
+    for field in dict.fromkeys(chain(*(span.tallies for span in spans))) if tallied else ():
+        usual, parts = baseline.tallies.get(field, {}), [s.tallies.get(field, {}) for s in spans]
         is_few = field in kinds and len(usual) <= FEW_VALUES
         is_crowd = not is_few and kinds.get(field) != "message"
-        frequent = [value for value, count in tally.items() if count >= LEAST_COUNT]
+        tally = _sum(parts, in_all=is_crowd)
+        frequent = [value for value, count in tally.items() if count >= least]
         common = [] if is_crowd else [v for v, known in usual.items() if known >= COMMON * tallied]
         for sign, values in ((1, frequent), (-1, common)):
             for value in values:
-                counts = tally[value], total, usual.get(value, 0.0), tallied
+                counts = tally.get(value, 0), total, usual.get(value, 0.0), tallied
                 share, before = counts[0] / total, counts[2] / tallied
-                if (size := sign * _size(share, before)) <= NOTICEABLE * demand.size:
+                if (size := sign * _size(share, before)) <= least_size:
                     continue
                 if len(spans) > 1:
-                    sizes = [sign * _size(_share(span, field, value), before) for span in spans]
-                    size = min(size, min(sizes) / CROWD if is_crowd else median_high(sizes))
-                ratio = _ratio(size, counts, demand, baseline.dispersion(field, value))
-                basis = "busiest" if sign > 0 and _is_sender(field) else "share"
-                signal = f"{field!r}{value if is_few and sign > 0 else ''}{'-+'[sign > 0]}"
-                yield Departure(signal, ratio, Cause(field, value, before, 0.0, basis, share))
+                    shares = sorted(
+                        part.get(value, 0) / (span.count or 1)
+                        for part, span in zip(parts, spans, strict=True)
+                    )[::sign]
+                    lasting = sign * _size(shares[0 if is_crowd else len(shares) // 2], before)
+                    size = min(size, lasting / CROWD if is_crowd else lasting)
+                if (
+                    ratio := _ratio(size, counts, demand, baseline.dispersion(field, value))
+                ) > NOTICEABLE:
+                    basis = "busiest" if sign > 0 and _is_sender(field) else "share"
+                    signal = f"{field!r}{value if is_few and sign > 0 else ''}{'-+'[sign > 0]}"
+                    yield Departure(signal, ratio, Cause(field, value, before, 0.0, basis, share))
 
 
 def _numbers(spans: list[Span], baseline: Baseline, demand: Demand) -> Iterator[Departure]:
     """A quantile has moved as far as the share of values beyond its usual place has."""
-    for name in dict.fromkeys(name for span in spans for name in span.numbers):
-        parts = [span.numbers.get(name, []) for span in spans]
-        total, usual = sum(map(len, parts)), baseline.numbers.get(name)
-        if total < LEAST_NUMBERS or usual is None:
+    by_name: dict[Any, list[float]] = {}
+    for span in spans:
+        for name, values in span.numbers.items():
+            by_name[name] = by_name[name] + values if name in by_name else values
+    for name, values in by_name.items():
+        if (total := len(values)) < LEAST_NUMBERS or not (usual := baseline.numbers.get(name)):
             continue
+        ordered, known_of = sorted(values), len(usual.values)
         for (basis, share, is_above), (cut, known) in zip(MARKS, usual.marks, strict=False):
-            count = sum(beyond(part, cut, is_above) for part in parts)
-            size = _size(count / total, known / usual.size)
-            if ratio := _ratio(size, (count, total, known, usual.size), demand):
-                cause = Cause(name, quantile(sorted(chain(*parts)), share), cut, 0.0, basis)
+            count = beyond(ordered, cut, is_above)
+            if count * known_of <= known * total:
+                continue
+            size = _size(count / total, known / known_of)
+            if (ratio := _ratio(size, (count, total, known, known_of), demand)) > NOTICEABLE:
+                cause = Cause(name, quantile(ordered, share), cut, 0.0, basis)
                 if cause.value == cut:  # as in a field that is nearly always 0
                     side = "above" if is_above else "below"
-                    cause = Cause(name, cut, known / usual.size, 0.0, side, count / total)
+                    cause = Cause(name, cut, known / known_of, 0.0, side, count / total)
                 yield Departure(f"{name!r}{basis}{'-+'[is_above]}", ratio, cause)
 
 
-def _tallies(spans: list[Span]) -> dict[Any, Counter[str]]:
-    tallies: dict[Any, Counter[str]] = {}
-    for span in spans:
-        for field, tally in span.tallies.items():
-            tallies.setdefault(field, Counter()).update(tally)
-    return tallies
+def _sum(tallies: list[dict[str, int]], in_all: bool) -> dict[str, int]:
+    """The total of each value, or only of those that are in all the tallies."""
+    if in_all and not all(tallies):
+        return {}
+    total, *others = tallies
+    for tally in filter(None, others):
+        if in_all:
+            total = {
+                value: count + tally[value] for value, count in total.items() if value in tally
+            }
+        else:
+            total = total | {value: count + total.get(value, 0) for value, count in tally.items()}
+    return total
 
 
-def _share(span: Span, field: Any, value: str) -> float:
-    return span.tallies.get(field, {}).get(value, 0) / (span.count or 1)
-
-
+@functools.lru_cache(maxsize=1024)
 def _is_sender(field: Any) -> bool:
     return str(field).lower().endswith((ADDRESS, "client", "ip", "addr", "address", "user"))
 
@@ -151,5 +168,7 @@ def _ratio(size: float, counts: tuple[float, ...], demand: Demand, dispersion: f
 def _deviance(count: float, total: float, other: float, other_total: float) -> float:
     """The G statistic of two counts, if both came at one rate from their totals."""
     rate = (count + other) / (total + other_total)
-    pairs = (count, total), (other, other_total)
-    return 2 * sum(k * math.log(k / (rate * n)) for k, n in pairs if k > 0 and rate > 0)
+    if rate <= 0:
+        return 0.0
+    own = count * math.log(count / (rate * total)) if count > 0 else 0.0
+    return 2 * (own + (other * math.log(other / (rate * other_total)) if other > 0 else 0.0))

@@ -1,10 +1,12 @@
 """Access logs of Apache, nginx and load balancers, in a usual format or a given one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import compress, repeat
+from typing import Any
 
 from streamlof.events.block import BadLine, Block
 from streamlof.events.table import Column, Table
@@ -38,6 +40,7 @@ USUAL_LAYOUTS = (
     "tls $_ $time_iso8601 $balancer $_ $peer $upstream_addr $connection_time $handshake_time "
     "$request_length $body_bytes_sent $_",
 )
+_SECONDS = frozenset(f"{second:02}" for second in range(60))
 _SEPARATOR = re.compile(", ?| : ")
 
 
@@ -58,13 +61,19 @@ class AccessLog(Format):
 
     def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
         parts, pattern = compiled(self.layout)
-        rows, numbers, bad = [], [], []
-        for number, text in enumerate(lines.texts, lines.start):
-            if match := pattern.fullmatch(text):
-                rows.append(match.groups(""))
-                numbers.append(number)
-            elif text.strip():
-                bad.append(BadLine(lines.path, number, f"does not fit the format {self.layout}"))
+        matches = list(map(pattern.fullmatch, lines.texts))
+        numbers: Sequence[int] = range(lines.start, lines.start + len(matches))
+        bad = []
+        if not all(matches):
+            cause = f"does not fit the format {self.layout}"
+            numbered = zip(numbers, matches, lines.texts, strict=True)
+            bad = [
+                BadLine(lines.path, n, cause)
+                for n, fit, text in numbered
+                if not fit and text.strip()
+            ]
+            numbers = list(compress(numbers, matches))
+        rows = map(re.Match.groups, filter(None, matches), repeat(""))
         columns: list[tuple[str, Column]] = []
         times: dict[str, tuple[str, ...]] = {}  # by spelling; Apache writes a time in pieces
         for part, values in zip(parts, zip(*rows, strict=True), strict=False):
@@ -77,15 +86,17 @@ class AccessLog(Format):
             zip(distinct([name for name, _ in columns]), (c for _, c in columns), strict=True)
         )
         if times:
-            table["time"] = [
-                _time(tuple(times), pieces) for pieces in zip(*times.values(), strict=True)
-            ]
+            if list(times) == [""]:
+                table["time"] = _each(_usual_time, times[""])
+            else:
+                pieces = list(zip(*times.values(), strict=True))
+                table["time"] = _each(partial(_time, tuple(times)), pieces)
         yield Block(lines.path, Table(table), numbers, bad)
 
 
 def _columns(name: str, values: tuple[str, ...]) -> list[tuple[str, Column]]:
     if name == "request":
-        parts = map(list, zip(*map(_split_request, values), strict=True))
+        parts = map(list, zip(*_each(_split_request, values), strict=True))
         return list(zip(("method", "path", "protocol"), parts, strict=True))
     if name == "bytes":
         return [(name, ["0" if value == "-" else value for value in values])]
@@ -93,8 +104,14 @@ def _columns(name: str, values: tuple[str, ...]) -> list[tuple[str, Column]]:
         return [("client", [value.rpartition(":")[0] for value in values])]
     if name.startswith("upstream_") or name.endswith("_processing_time"):
         is_amount = name.endswith(("_time", "_length", "_received", "_sent"))
-        return [(name, [_of_upstreams(value, is_amount) for value in values])]
+        return [(name, _each(partial(_of_upstreams, is_amount=is_amount), values))]
     return [] if name == "_" else [(name, list(values))]
+
+
+def _each(convert: Callable[[Any], Any], values: Sequence) -> list:
+    """Most values in a log repeat, and are converted once."""
+    converted = {value: convert(value) for value in set(values)}
+    return list(map(converted.__getitem__, values))
 
 
 def _of_upstreams(text: str, is_amount: bool) -> str:
@@ -114,7 +131,16 @@ def _split_request(request: str) -> tuple[str, str, str]:
     return (method, rest, "") if rest and method.isalpha() else ("", request, "")
 
 
-@lru_cache(maxsize=256)
+def _usual_time(text: str) -> str:
+    """The same as `_time`, with the work done once a minute for 17/May/2015:10:05:03 +0000."""
+    if len(text) == 26 and text[17] == ":" and (seconds := text[18:20]) in _SECONDS:
+        minute = _time(("",), (f"{text[:18]}00{text[20:]}",))
+        if minute[16:19] == ":00":
+            return f"{minute[:17]}{seconds}{minute[19:]}"
+    return _time(("",), (text,))
+
+
+@lru_cache(maxsize=4096)
 def _time(spellings: tuple[str, ...], pieces: tuple[str, ...]) -> str:
     """In ISO 8601 or as a number, unless it cannot be read."""
     written = dict(zip(spellings, pieces, strict=True))
