@@ -155,6 +155,11 @@ def minimum(builder: Any, a: Any, b: Any) -> Any:
     return _llvm(builder, "minnum", a.type, a, b)
 
 
+@_function(lambda lanes: lanes.item(types.int64, lanes))
+def lane(builder: Any, index: Any, lanes: Any) -> Any:
+    return builder.extract_element(lanes, index)
+
+
 @_function(lambda lanes: lanes.item(lanes))
 def reduce_min(builder: Any, lanes: Any) -> Any:
     return _llvm(builder, "vector.reduce.fmin", lanes.type.element, lanes)

@@ -63,6 +63,10 @@ class Struct:
             self._point_at(name, value)
         elif isinstance(value, Struct):
             self._words[self._offsets[name]] = value.address
+            kind = vars(self).get("_numba_type_")
+            if kind and kind.fields[name] is not value._numba_type_:
+                vars(self)[name] = value
+                vars(self)["_numba_type_"] = self._find_type()
         elif isinstance(value, tuple):
             addresses = vars(self)[f"_{name}"] = np.array([item.address for item in value])
             self._point_at(name, addresses)

@@ -92,12 +92,14 @@ class Forecast(Growing):
             self.coefficients[field, lag] = system[lag, LAGS]
 
     @step
-    def follow(self, readings: np.ndarray) -> None:
+    def follow(self, readings: np.ndarray, fills_gaps: bool) -> None:
         """An unknown reading is taken to be the expected one, kept within the recent range."""
         turn = self.turn[0] % RECENT
         for field in range(len(readings)):
             reading, recent = readings[field], self.recent[field]
             if math.isnan(reading):
+                if not fills_gaps:
+                    continue
                 least = most = recent[0]
                 for earlier in recent:
                     least, most = min(least, earlier), max(most, earlier)

@@ -142,7 +142,7 @@ class Stages(Stateful):
         if len(values) > 1 and (changes := np.flatnonzero(np.diff(are_lines)) + 1).size:
             starts = sorted({*starts, *changes.tolist()})
         for start, end in itertools.pairwise([*starts, len(values)]):
-            piece, self.series.views.is_shapeless = slice(start, end), are_lines[start]
+            piece, self.series.views.is_log = slice(start, end), are_lines[start]
             self._score(values[piece], times[piece], clocks[piece], rules, learn, scores, piece)
         return scores
 
@@ -162,7 +162,8 @@ class Stages(Stateful):
         if self.features:
             inputs = found.fields["reading"]
             if categories.size:
-                inputs = np.concatenate([inputs, categories], 1).take(self.order, 1)
+                rarities = np.fmax(categories, 0.0) if self.series.views.is_log else categories
+                inputs = np.concatenate([inputs, rarities], 1).take(self.order, 1)
             inputs = inputs - self.origins
             moments = times if self.timed else None
             detected = self.detector.score_learn_rows(self.features, inputs, moments, learn)

@@ -204,6 +204,7 @@ def test_loop_stays_exact_where_it_follows_reverse_neighbours():
     deviations = np.sqrt((np.take_along_axis(distances, nearest, 1) ** 2).mean(axis=1))
     plof = deviations / deviations[nearest].mean(axis=1) - 1
     for exact in (model, fresh):
+        assert exact.score_many(rows[-1:] + 100) == 1  # which takes the normaliser
         assert exact._feed.engine.model.normaliser == pytest.approx(
             3 * np.sqrt(np.mean(plof**2)), 1e-12
         )

@@ -57,7 +57,7 @@ def test_a_share_is_scored_by_the_g_test_and_by_cohens_h():
         for number in range(count):
             line = Line()
             line.add_category("status", "503" if number < errors else "200")
-            span.add(line, [{}], 0)
+            span.add(line, {})
         span.close()
         return span
 

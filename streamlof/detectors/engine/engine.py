@@ -45,6 +45,7 @@ class Engine(Struct):
         self.columns = Columns([])
         self.keep_columns(np.zeros(0, int), 0)
         self.make_room()
+        self.code: Any = None  # see `entry_points`
 
     @step
     def process(self, time: float, mode: int, will_learn: bool) -> float:
@@ -117,9 +118,10 @@ class Engine(Struct):
 
     @inlined_step
     def clear_event(self) -> None:
-        for column in range(self.window.width):
-            self.event[column] = 0.0
-            self.unknown[column] = False
+        event, unknown, width = self.event, self.unknown, self.window.width
+        for column in range(width):
+            event[column] = 0.0
+            unknown[column] = False
 
     @inlined_step
     def put(self, column: int, value: float) -> None:
@@ -142,7 +144,7 @@ class Engine(Struct):
         if self.window.width in (0, len(current)):
             return
         names, wanted = self.names(), set(current)
-        used = np.count_nonzero(self.window.events(), axis=0) > 0
+        used = self.window.nonzeros() > 0
         used[self.model.columns_in_use()] = True
         kept = np.flatnonzero(used | [name in wanted for name in names])
         if len(kept) <= 0.9 * len(names):

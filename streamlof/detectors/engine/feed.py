@@ -48,9 +48,8 @@ class Feed:
     """
 
     def __init__(self, engine: Engine, time_field: Hashable) -> None:
-        self.engine = engine
+        self.adopt(engine)
         self.time_field = time_field
-        self.code = entry_points(engine._numba_type_)
         self.lock = threading.RLock()
         self.acquire, self.release = self.lock.acquire, self.lock.release
         self.timed = engine.window.span < math.inf
@@ -66,7 +65,7 @@ class Feed:
         try:
             self.acquire()  # `with` would cost a tenth of the call
             engine = self.engine
-            score = self.code.run_dict(engine.address, x, engine.columns.index, time, mode)
+            score = engine.code.run_dict(engine.address, x, engine.columns.index, time, mode)
             if score == score:
                 return score
             if engine.status == REFUSED:  # a new key or a bad value, for example
@@ -97,7 +96,7 @@ class Feed:
             scores = draft._run(rows, isinstance(X, np.ndarray), times, mode)
             draft.engine.window_only = False
             draft.engine.model.rebuild(draft.engine.window)
-            self.engine = draft.engine
+            self.adopt(draft.engine)
             return scores
 
     def forget(self, x: Event) -> None:
@@ -136,6 +135,14 @@ class Feed:
         engine.window.restore(state["window"], width)
         engine.model.restore(state["model"], engine.window)
         engine.make_room()
+        self.adopt(engine)
+
+    def adopt(self, engine: Engine) -> None:
+        """A model may have replaced a part by one of another class, which takes other code."""
+        kind, engine.model = engine._numba_type_, engine.model
+        if not engine.code or engine._numba_type_ is not kind:
+            engine.code = entry_points(engine._numba_type_)
+        self.engine: Engine = engine
 
     def maintain(self, current: tuple) -> None:
         """Give a paused engine what it needs. `current` are the features of the event at hand."""
@@ -149,7 +156,7 @@ class Feed:
             engine.make_room()
         if engine.until_review == 0:
             engine.review(current)
-        self.engine = engine
+        self.adopt(engine)
 
     def draft(self) -> "Feed":
         """A feed with a full copy of the engine, for a change that takes several kernel calls."""
@@ -165,7 +172,7 @@ class Feed:
             if mode == SCORE and count >= 2 * ROWS_PER_THREAD:
                 status, done = self._score_on_threads(batch, count)
             else:
-                status, done = self.code.run(self.engine.address, batch, done, count, mode)
+                status, done = self.engine.code.run(self.engine.address, batch, done, count, mode)
             if status == DONE:
                 break
             if status == PAUSED:
@@ -183,19 +190,19 @@ class Feed:
             if needed > len(self.engine.event):
                 engine = self.engine.copy()
                 engine.keep_columns(np.arange(width), needed + width // 4)
-                self.engine = engine
+                self.adopt(engine)
         return columns
 
     def _score_on_threads(self, batch: Batch, count: int) -> tuple[int, int]:
         """Threads that find the same lrd stale write the same value, so they need no lock."""
-        if self.code.run(self.engine.address, batch, 0, count, CHECK)[0] == REFUSED:
+        if self.engine.code.run(self.engine.address, batch, 0, count, CHECK)[0] == REFUSED:
             return REFUSED, 0
         threads = min(count // ROWS_PER_THREAD, numba.config.NUMBA_NUM_THREADS)
         ends = np.linspace(0, count, threads + 1).astype(int).tolist()
         engine = self.engine
 
         def score(start: int, end: int) -> int:
-            return self.code.run(engine.copy(arrays="scratch"), batch, start, end, SCORE)[0]
+            return engine.code.run(engine.copy(arrays="scratch"), batch, start, end, SCORE)[0]
 
         with concurrent.futures.ThreadPoolExecutor(threads) as pool:
             return max(pool.map(score, ends, ends[1:])), 0

@@ -88,6 +88,12 @@ class Window(Struct):
         events[self.unknown.take(rows, axis=0)] = np.nan
         return events[:, : self.width]
 
+    def nonzeros(self) -> np.ndarray:
+        """[column]: how many events have anything but 0 in it."""
+        is_nonzero = self.values != 0
+        is_nonzero |= self.unknown
+        return is_nonzero.take(self.rows(), axis=0)[:, : self.width].sum(axis=0, dtype=np.int32)
+
     def state(self) -> WindowState:
         rows = self.rows()
         return {
@@ -162,9 +168,11 @@ class Window(Struct):
         """Store an event after all that are no newer, and return its row."""
         position = self.count
         row = self.row(position)
-        for column in range(self.width):
-            self.values[row, column] = event[column]
-            self.unknown[row, column] = unknown[column]
+        stored, stored_unknown, width = self.values[row], self.unknown[row], self.width
+        for column in range(width):
+            stored[column] = event[column]
+        for column in range(width):
+            stored_unknown[column] = unknown[column]
         if self.keeps_medians:
             self.flip(row)
         self.times[row] = time

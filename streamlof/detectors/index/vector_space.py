@@ -1,10 +1,8 @@
 """Distances between vectors: an exact search through the tree of boxes."""
 
-import math
-
 import numpy as np
 
-from streamlof.compiled import Struct, step
+from streamlof.compiled import step
 from streamlof.compiled.lanes import (
     LANES,
     broadcast,
@@ -15,45 +13,34 @@ from streamlof.compiled.lanes import (
     reduce_min,
     store,
 )
-from streamlof.detectors.engine.batch import LARGEST
 from streamlof.detectors.index.leaf_index import BOXES, SLOTS, LeafIndex
 from streamlof.detectors.index.metric import (
     COSINE,
     KEY_SLACK,
     accumulate,
     capped,
-    distance_of,
     key_limit,
     tile_keys,
 )
 from streamlof.detectors.index.query import NONE, Candidates, NeighborQuery
-from streamlof.detectors.index.scales import Scales
+from streamlof.detectors.index.vectors import Vectors
 
 MOST_LEVELS = 16  # a new level takes BOXES / 2 splits of the one below, so this is never reached
 
 
-class VectorSpace(Struct):
-    """A source of distances for the graph: `begin_query` at a point, then `search` around it.
-
-    A node is skipped when its box is beyond both the query's search radius and those of all its
+class VectorSpace(Vectors):
+    """A node is skipped when its box is beyond both the query's search radius and those of all its
     points. The gap to a box is computed as a distance is, so rounding never hides a point. Where
     nothing can be skipped, this is the plain pass plus one box for every leaf.
     """
 
-    metric: int
-    scales: Scales
     index: LeafIndex
-    axes: int  # the coordinates in use
-    point: np.ndarray  # [axis]
-    weights: np.ndarray  # [axis]
-    event: np.ndarray  # [column]: what `point` was made from
     keys: np.ndarray  # [slot of a leaf]
     gaps: np.ndarray  # [level, box]: keys of the gaps to a branch's boxes; infinite once visited
-    scratch = ("point", "weights", "event", "keys", "gaps")
+    scratch = (*Vectors.scratch, "keys", "gaps")
 
     def __init__(self, metric: int, scale: bool) -> None:
-        self.metric = metric
-        self.scales = Scales(scale)
+        super().__init__(metric, scale)
         self.index = LeafIndex()
         self.index.keep_columns(np.zeros(0, int), self.extra_axes())
         self.keys = np.zeros(SLOTS)
@@ -62,61 +49,17 @@ class VectorSpace(Struct):
     def make_room(self, locations: int) -> None:
         self.index.make_room(locations)
 
-    def is_scaled(self) -> bool:
-        return self.scales.active
-
     def clear(self) -> None:
         self.index.clear()
 
     def keep_columns(self, kept: np.ndarray, capacity: int) -> None:
         extra = self.extra_axes()
-        self.scales.keep_columns(kept, capacity)
+        super().keep_columns(kept, capacity)
         self.index.keep_columns(np.r_[:extra, kept + extra], capacity + extra)
-        self.point = np.zeros(capacity + extra)
-        self.weights = np.zeros(capacity + extra)
-        self.event = np.zeros(capacity)
-
-    @step
-    def extra_axes(self) -> int:
-        """Under cosine, axis 0 is the zero vector's own: it is at right angles to all others."""
-        return 1 if self.metric == COSINE else 0
 
     @step
     def has_room(self) -> bool:
         return self.index.has_room()
-
-    @step
-    def begin_query(self, event: np.ndarray) -> bool:
-        """Take an event as the query point, and say whether it differs from the last one."""
-        moved = self.axes != len(event) + self.extra_axes()
-        self.axes = len(event) + self.extra_axes()
-        for column in range(len(event)):
-            moved |= self.event[column] != event[column]
-            self.event[column] = event[column]
-        if moved and self.metric == COSINE:
-            self.normalise(event)
-        elif moved:
-            for column in range(len(event)):
-                self.point[column] = event[column]
-                self.weights[column] = self.scales.weight(column, event[column])
-        return moved
-
-    @step
-    def normalise(self, event: np.ndarray) -> None:
-        """Dividing by the largest coordinate first makes multiples of one vector coincide."""
-        point, largest, squares = self.point, 0.0, 0.0
-        for column in range(len(event)):
-            offset = event[column] - self.scales.centres[column]
-            scaled = offset * self.scales.weight(column, event[column])
-            point[1 + column] = max(min(scaled, LARGEST), -LARGEST)
-            largest = max(largest, abs(point[1 + column]))
-        point[0] = 0.0 if largest else 1.0
-        for axis in range(self.axes):
-            point[axis] /= largest or 1.0
-            squares += point[axis] * point[axis]
-        for axis in range(self.axes):
-            point[axis] /= math.sqrt(squares)
-            self.weights[axis] = 1.0
 
     @step
     def begin_query_at(self, location: int) -> None:
@@ -124,11 +67,6 @@ class VectorSpace(Struct):
         for axis in range(self.axes):
             self.point[axis] = self.index.get(self.index.slots[location], axis)
             self.weights[axis] = 1.0 if self.metric == COSINE else self.scales.weights[axis]
-
-    @step
-    def end_query(self) -> None:
-        """Make the next `begin_query` start afresh."""
-        self.axes = -1
 
     @step
     def add(self, location: int) -> None:
@@ -240,9 +178,3 @@ class VectorSpace(Struct):
         for place in range(candidates.count):
             locations[place] = self.index.entries[locations[place]]
         self.translate_keys(distances[: candidates.count])
-
-    @step
-    def translate_keys(self, keys: np.ndarray) -> None:
-        metric = self.metric
-        for place in range(len(keys)):
-            keys[place] = distance_of(metric, keys[place]) if keys[place] < np.inf else np.inf

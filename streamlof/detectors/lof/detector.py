@@ -62,7 +62,10 @@ class NeighborDetector(WindowedDetector):
         return FunctionFeed(feed, self.metric) if callable(self.metric) else feed
 
     def _model(self) -> Model:
-        return OutlierFactor(self._graph())
+        return OutlierFactor(self._graph(), self._may_be_sparse())
+
+    def _may_be_sparse(self) -> bool:
+        return self.metric in ("euclidean", "manhattan", "cosine") and not self.scale
 
     def _graph(self) -> Graph:
         copies_count = parameters.one_of("duplicates", self.duplicates, ("distinct", "count"))
@@ -161,4 +164,6 @@ class IncrementalLoOP(NeighborDetector):
         )
 
     def _model(self) -> OutlierProbability:
-        return OutlierProbability(self._graph(), parameters.positive("extent", self.extent))
+        return OutlierProbability(
+            self._graph(), self._may_be_sparse(), parameters.positive("extent", self.extent)
+        )

@@ -7,18 +7,23 @@ import numpy as np
 from streamlof.compiled import kernel, step
 from streamlof.detectors.engine.model import Model
 from streamlof.detectors.engine.window import Window
+from streamlof.detectors.index.sparse_space import SparseSpace
+from streamlof.detectors.index.vector_space import VectorSpace
+from streamlof.detectors.index.vectors import Vectors
 from streamlof.detectors.lof.graph import Graph
 from streamlof.detectors.lof.lists import Neighborhood
 
 AWAY_FROM_THE_ONLY_LOCATION = 100.0
 HIGHEST = 1e300
+SPARSE_FROM, LEAST_EVENTS = 96, 64  # features and events, from which a sparse space may pay
+SPARSE, DENSE = 1 / 24, 1 / 12  # shares of values that are not 0
 
 
 class OutlierFactor(Model):
     graph: Graph
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, may_be_sparse: bool = False) -> None:
+        self.graph, self.may_be_sparse = graph, may_be_sparse
 
     @step
     def score(self, event: np.ndarray, will_learn: bool) -> float:
@@ -68,6 +73,8 @@ class OutlierFactor(Model):
 
     def review(self, window: Window) -> int:
         if self.follows_from_window():
+            if self.better_space(window):
+                self.rebuild(window)
             return window.count
         self.graph.reusable = False
         if self.graph.space.scales.review(window):
@@ -79,7 +86,23 @@ class OutlierFactor(Model):
         return not self.graph.space.is_scaled()
 
     def rebuild(self, window: Window) -> None:
-        self.graph = self.graph.rebuilt(window)
+        self.graph = self.graph.rebuilt(window, self.better_space(window))
+
+    def better_space(self, window: Window) -> Vectors | None:
+        """An empty one, if the events have become sparse or dense. The scores are the same."""
+        space = self.graph.space
+        was_sparse = isinstance(space, SparseSpace)
+        if not (was_sparse or (self.may_be_sparse and window.width >= SPARSE_FROM)):
+            return None
+        if window.count < LEAST_EVENTS:
+            return None
+        share = DENSE if was_sparse else SPARSE
+        is_sparse = window.nonzeros().sum() < window.count * window.width * share
+        if is_sparse == was_sparse:
+            return None
+        better = (SparseSpace if is_sparse else VectorSpace)(space.metric, scale=False)
+        better.keep_columns(np.zeros(0, int), len(space.event))
+        return better
 
     def state(self, window: Window) -> Any:
         return None if self.follows_from_window() else self.graph.space.scales.state(window.width)

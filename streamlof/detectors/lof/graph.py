@@ -50,7 +50,7 @@ class Graph(Struct):
                 self.fill_list(affected)
         # 4. Densities: stage 3 has marked each lrd that changed, to be summed when next read.
 
-    space: Any  # the source of distances: a VectorSpace or a TableSpace
+    space: Any  # the source of distances: a VectorSpace, a SparseSpace or a TableSpace
     lists: NeighborLists
     query: NeighborQuery
     locations: np.ndarray  # [row of the window]
@@ -190,9 +190,10 @@ class Graph(Struct):
         self.space.keep_columns(kept, capacity)
         self.reusable = False
 
-    def rebuilt(self, window: Window) -> "Graph":
-        """The graph of a window's events, built afresh."""
+    def rebuilt(self, window: Window, space: Any = None) -> "Graph":
+        """The graph of a window's events, built afresh, in a new space if one is given."""
         graph = self.copy(arrays="all")
+        graph.space = space or graph.space
         graph.space.clear()
         graph.lists.records[:] = 0
         graph.free, graph.used = np.arange(len(self.free), dtype=np.uint32), 0

@@ -82,6 +82,9 @@ def _run(
         out[row].spike, out[row].dependence = series.spike, series.views.dependence.degree
         out[row].step = series.views.clock.usual_step
         for field in range(rows.shape[1]):
+            if series.views.is_log and math.isnan(series.views.readings.current[field]):
+                _describe_absent(series.views, field, fields[row, field])
+                continue
             _describe(series.views, series.lead, field, fields[row, field])
             _follow_ordinary(
                 series.views, field, fields[row, field], mode == LEARN and out[row].strength < 1
@@ -112,6 +115,14 @@ def _describe(views: Views, lead: int, field: int, finding: Any) -> None:
 
 
 @step
+def _describe_absent(views: Views, field: int, finding: Any) -> None:
+    finding.usual = finding.level = views.scales.centres[field]
+    finding.reading = 0.0 if _is_position(views, field) else finding.usual
+    finding.observed, finding.energy, finding.ordinary = math.nan, 0.0, views.ordinary[field]
+    finding.basis, finding.is_away = _VALUE, False
+
+
+@step
 def _follow_ordinary(views: Views, field: int, finding: Any, is_ordinary: bool) -> None:
     finding.ordinary, distance = views.ordinary[field], abs(finding.observed - finding.usual)
     if is_ordinary and finding.basis < _FROZEN and math.isfinite(distance):
@@ -123,12 +134,17 @@ def _for_detector(views: Views, field: int) -> float:
     """A reading, with nothing left in it that is not worth an alert."""
     readings = views.readings
     reading = readings.current[field]
-    if readings.is_position[field] and readings.roles[field] != GAUGE:
+    if _is_position(views, field):
         return 0.0
     if math.isnan(reading) and views.runs.absences[field] >= GONE:
         return views.scales.centres[field]
     is_harmless = views.directions[field] * (reading - views.usual(field)) < 0
     return views.usual(field) if is_harmless else reading
+
+
+@step
+def _is_position(views: Views, field: int) -> bool:
+    return views.readings.is_position[field] and views.readings.roles[field] != GAUGE
 
 
 @step

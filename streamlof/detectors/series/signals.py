@@ -78,6 +78,14 @@ class Errors(Growing):
         self.energies[SPIKE, field] = min(spike, FARTHEST) ** 2
 
     @step
+    def clear(self, field: int) -> None:
+        """A field has no part in the row at hand."""
+        for view in range(ANCHOR):
+            self.errors[view, field] = math.nan
+        for signal in range(SHAPE):
+            self.energies[signal, field] = 0.0
+
+    @step
     def peak(self, field: int) -> float:
         """A heavy tail is scaled down, or its extremes would hide the other fields' spikes."""
         sizes = self.sizes

@@ -70,8 +70,8 @@ class Views(Growing):
     resumes: np.ndarray  # [field]: after a gap in time, or one of its own
     is_gap: bool  # some field does
     is_unsettled: bool  # a field is new, far from its level, or back from being stuck
-    is_shapeless: bool  # the rows at hand are lines of a log, so the costliest signals rest
-    fixed = ("is_shapeless",)
+    is_log: bool  # its rows are lines: they have no shapes, and what they lack means nothing
+    fixed = ("is_log",)
     scratch = ("expected", "values", "points", "units", "resumes", "is_gap", "is_unsettled")
     dtypes: ClassVar = {"directions": np.int8, "resumes": bool}
 
@@ -108,6 +108,10 @@ class Views(Growing):
         self.seasons.look_up(slot)
         self.is_gap = self.is_unsettled = False
         for field in range(len(row)):
+            if self.is_log and math.isnan(readings[field]):
+                self.resumes[field] = False
+                errors.clear(field)
+                continue
             self.resumes[field] = elapsed > GAP or self.returns(field, readings[field])
             self.is_gap |= self.resumes[field]
             self.expect(field, readings[field])
@@ -117,7 +121,7 @@ class Views(Growing):
             for signal in range(SHAPE):
                 if signal >= LEVEL or errors.has_any(signals.VIEW_OF[signal]):
                     self.values[signal] = errors.signal(signal)
-            if not self.is_shapeless:
+            if not self.is_log:
                 self.values[SHAPE] = self.short_shapes.measure(self.points, self.units, mode)
                 self.values[LONG_SHAPE] = self.long_shapes.measure(self.points, self.units, mode)
 
@@ -190,6 +194,8 @@ class Views(Growing):
         readings, ages, scales = self.readings.current, self.readings.ages, self.scales
         for field in range(len(row)):
             reading, age = readings[field], ages[field]
+            if self.is_log and math.isnan(reading):
+                continue
             if age == 0:
                 self.restart(field, reading)
             self.runs.learn(field, self.has_changed(field, reading))
@@ -234,7 +240,7 @@ class Views(Growing):
             self.stale[field] = STALE if self.resumes[field] else max(self.stale[field] - 1, 0.0)
             self.runs.follow(field, reading, self.has_changed(field, reading))
         self.broken = max(self.broken - 1, AFTER_GAP if self.is_gap else 0.0)
-        self.forecast.follow(readings)
+        self.forecast.follow(readings, not self.is_log)
         self.errors.follow()
         self.readings.follow(row)
         self.clock.follow(time)

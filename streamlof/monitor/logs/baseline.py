@@ -49,7 +49,7 @@ class Sample(Stateful):
         size = min(len(self.values) + len(self.fresh), MAX_SAMPLE)
         if size >= LEAST_SAMPLE and 8 * len(self.fresh) >= size:
             self.values, self.fresh = np.concatenate([self.values, self.fresh])[-size:], []
-            ordered = memoryview(np.sort(self.values))  # type: ignore[assignment]
+            ordered = np.sort(self.values).data  # type: ignore[assignment]
             cuts = [(quantile(ordered, share), is_above) for _, share, is_above in MARKS]
             self.marks = [(cut, beyond(ordered, cut, is_above)) for cut, is_above in cuts]
 
