@@ -2,24 +2,69 @@
 
 import itertools
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, overload
 
 import numpy as np
 
 Event = dict[str, Any]
-Column = np.ndarray | list
 
 LIST_CHUNK = 65_536  # events
 TABLE_CELLS = 1 << 21
 _NUMBERS = frozenset({float, int, bool, type(None)})
 
 
+class Coded(Sequence[Any]):
+    """A column whose values repeat: a list of them, and each row's place in that list.
+
+    >>> list(Coded(["GET", "POST"], np.array([0, 0, 1])).map(str.lower))
+    ['get', 'get', 'post']
+    """
+
+    def __init__(self, values: list[Any], codes: np.ndarray) -> None:
+        self.values, self.codes = values, codes
+
+    @classmethod
+    def of(cls, rows: Sequence[Any]) -> "Coded":
+        """Equal values become one, as 1 and True do."""
+        places = dict(zip(dict.fromkeys(rows), itertools.count()))
+        return cls(list(places), np.fromiter(map(places.__getitem__, rows), np.int64, len(rows)))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, index: Any) -> Any:
+        codes = self.codes[index]
+        return Coded(self.values, codes) if codes.ndim else self.values[codes]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.values.__getitem__, self.codes.tolist())
+
+    def map(self, convert: Callable[[Any], Any]) -> "Coded":
+        return Coded(list(map(convert, self.values)), self.codes)
+
+    def compact(self) -> "Coded":
+        """Without the values that no row has."""
+        is_used = np.zeros(len(self.values), bool)
+        is_used[self.codes] = True
+        values = list(itertools.compress(self.values, is_used.tolist()))
+        return Coded(values, (np.cumsum(is_used) - 1)[self.codes])
+
+    def merged(self) -> "Coded":
+        """With each value only once."""
+        distinct = Coded.of(self.values)
+        return Coded(distinct.values, distinct.codes[self.codes])
+
+
+Column = np.ndarray | list | Coded
+
+
 class Table(Sequence[Event]):
     """A sequence of events, held as columns of equal length.
 
-    A column is a float64 array in which NaN is a missing value, or a list in which None is.
+    A column is a float64 array in which NaN is a missing value, or a list or a `Coded` in
+    which None is.
 
     >>> Table({"host": ["a", "b"], "load": np.array([0.5, np.nan])})[1]
     {'host': 'b', 'load': None}
@@ -42,8 +87,10 @@ class Table(Sequence[Event]):
             return Table({name: column[index] for name, column in self.columns.items()})
         position, event = range(len(self))[index], {}
         for name, column in self.columns.items():
-            value = column[position] if isinstance(column, list) else column[position].item()
-            event[name] = None if value != value and not isinstance(column, list) else value
+            if isinstance(column, np.ndarray):
+                event[name] = value if (value := column[position].item()) == value else None
+            else:
+                event[name] = column[position]
         return event
 
     def __iter__(self) -> Iterator[Event]:
@@ -56,9 +103,7 @@ class Table(Sequence[Event]):
         rows = places.tolist()
         return Table(
             {
-                name: column[places]
-                if isinstance(column, np.ndarray)
-                else [column[i] for i in rows]
+                name: [column[i] for i in rows] if isinstance(column, list) else column[places]
                 for name, column in self.columns.items()
             }
         )
@@ -123,4 +168,4 @@ def as_list(column: Column) -> list:
     """A column's values, with None for those that are missing."""
     if isinstance(column, np.ndarray):
         return [None if value != value else value for value in column.tolist()]
-    return column
+    return column if isinstance(column, list) else list(column)

@@ -1,6 +1,5 @@
 """Times in every spelling that has one meaning, as seconds since 1970."""
 
-import functools
 import math
 import re
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from streamlof.events.table import Coded
 from streamlof.events.zones import NAME, AmbiguousZone, in_named_zone
 
 EPOCH = datetime(1970, 1, 1)
@@ -90,9 +90,10 @@ def parse_times(
         with suppress(OverflowError):
             return parse_times(np.array(values, float), zone, after)
     if zone is None:
-        is_text = len(values) and isinstance(values[0], str)  # in a log, which mostly repeats
-        parse = functools.cache(parse_time) if is_text else parse_time
-        return np.fromiter(map(parse, values), np.float64, len(values))
+        if isinstance(values, Coded):
+            values = values.compact()
+            return parse_times(values.values)[values.codes]
+        return np.fromiter(map(parse_time, values), np.float64, len(values))
     return np.array([after := parse_time(value, zone, after) for value in values], float)
 
 

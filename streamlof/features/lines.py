@@ -2,14 +2,15 @@
 
 import functools
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from streamlof.compiled import kernel
 from streamlof.events.records import Event
 from streamlof.events.schema import guess_kind, last_word
+from streamlof.events.table import Coded
 from streamlof.features import parameters
 from streamlof.features.templates import Match, shown
 
@@ -58,13 +59,12 @@ class Line:
 class Lines:
     """The lines of one key's rows of a table, column by column.
 
-    `texts` has each field's values and a code for each line, which is -1 where it has none.
     `has_numbers` grows by one for each line that is read, and says if its numbers are watched.
     """
 
     def __init__(
         self,
-        texts: Mapping[Any, tuple[list[str], np.ndarray]],
+        texts: Mapping[Any, Coded],
         names: list[Any],
         numbers: np.ndarray,
         events: Sequence[Event],
@@ -73,24 +73,18 @@ class Lines:
         self.names, self.numbers, self.events, self.places = names, numbers, events, places
         self.has_numbers: list[bool] = []
         self.has_gaps = bool(np.isnan(numbers).any())
-        self.fields = sorted(texts, key=str)
-        self.values: list[list[str]] = []  # by field
-        self.codes = np.empty((len(texts), len(numbers)), np.int64)
-        for field, codes in zip(self.fields, self.codes, strict=True):
-            counted = [category_text(field, text) for text in texts[field][0]]
-            numbered = {text: code for code, text in enumerate(dict.fromkeys(counted))}
-            codes[:] = np.array([*map(numbered.__getitem__, counted), -1])[texts[field][1]]
-            self.values.append(list(numbered))
+        self.texts = {
+            field: texts[field].map(functools.partial(_counted, field)).merged()
+            for field in sorted(texts, key=str)
+        }
+        self.codes = np.array([column.codes for column in self.texts.values()])
 
     def event_at(self, at: int) -> Event:
         return self.events[self.places.item(at)]
 
     def line(self, at: int) -> Line:
-        line, columns = (
-            Line(),
-            zip(self.fields, self.values, self.codes[:, at].tolist(), strict=True),
-        )
-        line.texts = {field: values[code] for field, values, code in columns if code >= 0}
+        line = Line()
+        line.texts = {field: text for field, texts in self.texts.items() if (text := texts[at])}
         (line.numbers,) = self.numbers_of([at])
         return line
 
@@ -111,10 +105,46 @@ class Lines:
 
     def tallies(self, lines: list[int]) -> Iterator[tuple[Any, dict[str, int]]]:
         """How often each field has each value in these lines, in order of first appearance."""
-        columns = self.codes[:, lines].tolist() if self.fields else []
-        for field, values, codes in zip(self.fields, self.values, columns, strict=True):
-            if tally := {values[code]: n for code, n in Counter(codes).items() if code >= 0}:
+        if not self.texts:
+            return
+        most = max(len(column.values) for column in self.texts.values())
+        found, counted = np.empty((2, len(self.texts), len(lines)), np.int64)
+        sizes = np.zeros(len(self.texts), np.int64)
+        _count(self.codes, np.array(lines), np.full(most, -1), found, counted, sizes)
+        for (field, column), size, codes, counts in zip(
+            self.texts.items(), sizes.tolist(), found, counted, strict=True
+        ):
+            values = map(column.values.__getitem__, codes[:size].tolist())
+            tally = dict(zip(values, counts[:size].tolist(), strict=True))
+            tally.pop(None, None)
+            if tally:
                 yield field, tally
+
+
+@kernel
+def _count(
+    codes: np.ndarray,
+    lines: np.ndarray,
+    places: np.ndarray,
+    found: np.ndarray,
+    counts: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """For each field, list the `sizes` different codes of these lines, and count them."""
+    for field in range(len(codes)):
+        for line in lines:
+            code = codes[field, line]
+            if places[code] < 0:
+                place = places[code] = sizes[field]
+                found[field, place], counts[field, place] = code, 0
+                sizes[field] += 1
+            counts[field, places[code]] += 1
+        for code in found[field, : sizes[field]]:
+            places[code] = -1
+
+
+def _counted(field: Any, text: str | None) -> str | None:
+    return text and category_text(field, text)
 
 
 def category_text(field: Any, text: str) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from streamlof.compiled import kernel, step
+from streamlof.compiled.bits import bit_length
+from streamlof.events.table import Coded
 from streamlof.features.tallies import merge_values, rename_values
 from streamlof.storage.state import Stateful, require
 
@@ -73,15 +75,12 @@ class Rarity(Stateful):
                 self.commonest = value
         return rarity
 
-    def observe_all(
-        self, values: list[str], codes: np.ndarray, learn: bool
-    ) -> tuple[np.ndarray, Callable[[int], str]]:
-        """`observe` for `values[code]`, or NaN for the code -1; and the commonest after each."""
-        values = [_abbreviate(v) if len(v) > MAX_CHARACTERS else v for v in values]
-        names = list(dict.fromkeys([*values, *self.counts, self.commonest]))
+    def observe_all(self, column: Coded, learn: bool) -> tuple[np.ndarray, Callable[[int], str]]:
+        """`observe` for each value, or NaN for None; and a way to the commonest after each."""
+        values = [v and (_abbreviate(v) if len(v) > MAX_CHARACTERS else v) for v in column.values]
+        names = list(dict.fromkeys([*filter(None, values), *self.counts, self.commonest]))
         numbers = dict(zip(names, range(len(names)), strict=True))
-        if len(set(values)) < len(values):
-            codes = np.array([*map(numbers.__getitem__, values), -1])[codes]
+        codes = np.array([numbers.get(value, -1) for value in values])[column.codes]
         rarities, commonest = np.empty(len(codes)), np.empty(len(codes), np.int64)
         done = 0
         while done < len(codes):
@@ -136,10 +135,8 @@ class Rarity(Stateful):
 
 @step
 def _rarity(count: int, total: int, events: Any) -> float:
-    as_rare = 1
-    for level in range(min(max(math.frexp(1.0 * count)[1], 2) + 2, _LEVELS)):
-        as_rare += events[level]
-    return math.log10((total + 1) / as_rare) * (1 if count else 2)
+    as_rare = sum(events[: bit_length(count | 2) + 2])
+    return math.log10((total + 1) / (as_rare + 1)) * (1 if count else 2)
 
 
 @step
@@ -149,8 +146,8 @@ def _is_full(count: int, total: int, size: int) -> bool:
 
 @step
 def _count(count: int, events: Any) -> None:
-    events[math.frexp(1.0 * count)[1]] -= count
-    events[math.frexp(count + 1.0)[1]] += count + 1
+    events[bit_length(count)] -= count
+    events[bit_length(count + 1)] += count + 1
 
 
 @kernel

@@ -103,12 +103,12 @@ class Span(Stateful):
         if self.count % MAX_VALUES == 0:
             self._trim()
 
-    def borrow(self, lines: Lines, at: int) -> None:
+    def borrow(self, lines: Lines, places: list[int]) -> None:
         """The same as `add`, provided that `settle` comes before the next `add` or any reading."""
         if self._loan is None:
             self._loan = _Loan(lines, [], [])
-        self._loan.waiting.append(at)
-        self.count += 1
+        self._loan.waiting.extend(places)
+        self.count += len(places)
 
     def settle(self) -> None:
         if self._loan:

@@ -1,6 +1,7 @@
 """A batch of events, sorted into runs that one model can score in one call."""
 
 import os
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -26,9 +27,13 @@ class Run:
     key: Any
     rules: Rules
     places: Any = field(default_factory=list)
-    rows: Any = field(default_factory=list)
+    rows: Any = field(default_factory=lambda: array("d"))  # flat, or already a matrix
     commonest: Any = field(default_factory=list)  # by row: each category's commonest value
     scores: Any = None
+
+    def matrix(self) -> np.ndarray:
+        rows = np.asarray(self.rows)
+        return rows.reshape(len(self.places), rows.size // len(self.places))
 
 
 class Noted(NamedTuple):
@@ -73,7 +78,7 @@ def score_runs(batch: Batch, recipe: Recipe, learn: bool) -> None:
 
     def score(own_runs: list[Run]) -> None:
         for run in own_runs:
-            run.places, rows = np.asarray(run.places), np.asarray(run.rows, float)
+            run.places, rows = np.asarray(run.places), run.matrix()
             run.scores = run.stages.score(
                 rows, times[run.places], recipe, run.rules, learn, are_lines[run.places]
             )

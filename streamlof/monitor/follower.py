@@ -84,35 +84,52 @@ class Follower:
         """`follow` for all the events of a batch. `logs` has the lines of keys with intervals."""
         clock, models, size = self.keys.clock, self.keys.models, len(batch.times)
         batch.severities, batch.lines = np.zeros(size), np.full(size, -1)
-        batch.nows = np.full(size, np.nan)
-        if not self.has_clock:
-            return
-        if not logs and len(models) == 1:
-            ((key, pulse),) = clock.pulses.items()
-            batch.nows = batch.times - pulse.lead
-            for place, time in pulse.eventful(batch.times):
-                self._beat(key, models[key], time, batch, place)
-                batch.nows[place] = clock.now
-            return
-        batch.severities, nows, trusted, lengths = [0.0] * size, [], [], []
-        keys = batch.keys or [None] * size
-        for place, (key, time) in enumerate(zip(keys, batch.times.tolist(), strict=True)):
-            model = models[key]
+        batch.nows, trusted, lengths = np.full((3, size), np.nan)
+        keys, times, place = batch.keys or [None] * size, batch.times.tolist(), 0
+        while self.has_clock and place < size:
+            model = models[key := keys[place]]
             if lines := logs.get(key):
                 lines.has_numbers.append(model.log.replaces_series)
-            pulse, span = self._beat(key, model, time, batch, place)
-            if span and lines:
-                span.borrow(lines, len(lines.has_numbers) - 1)
-            nows.append(clock.now)
-            trusted.append(pulse.latest)
-            lengths.append(intervals.length if (intervals := model.log.intervals) else 0.0)
-        batch.nows, times = nows, np.array(trusted)
+            pulse, span = self._beat(key, model, times[place], batch, place)
+            if lines:
+                if span:
+                    span.borrow(lines, [len(lines.has_numbers) - 1])
+                trusted[place], lengths[place] = pulse.latest, model.log.length
+            batch.nows[place], place = clock.now, place + 1
+            if len(models) == 1:
+                end = self._pass_over(model, pulse, lines, batch, place, trusted)
+                lengths[place:end], place = model.log.length, end
         for run in batch.runs:
             if run.key in logs:
-                self._read_all(run, logs[run.key], times[run.places], lengths, batch)
+                self._read_all(run, logs[run.key], trusted[run.places], lengths, batch)
+
+    def _pass_over(
+        self,
+        model: Model,
+        pulse: Pulse,
+        lines: Lines | None,
+        batch: Batch,
+        start: int,
+        trusted: np.ndarray,
+    ) -> int:
+        """Take in one go the next events of a sole key that only join spans which are open."""
+        intervals = model.log.intervals
+        bounds = intervals.open_times() if intervals else (-math.inf, math.inf)
+        if (end := pulse.pass_over(batch.times, start, bounds, trusted)) == start:
+            return start
+        batch.nows[start:end], times = trusted[start:end] - pulse.lead, batch.times[start:end]
+        if intervals and lines:
+            lines.has_numbers += [model.log.replaces_series] * len(times)
+            batch.severities[start:end] = intervals.severity_at(times - pulse.lateness)
+            indexes = times // intervals.length
+            for index in range(int(indexes.min()), int(indexes.max()) + 1):
+                intervals.open[index].borrow(
+                    lines, (start + (indexes == index).nonzero()[0]).tolist()
+                )
+        return end
 
     def _read_all(
-        self, run: Run, lines: Lines, trusted: np.ndarray, lengths: list[float], batch: Batch
+        self, run: Run, lines: Lines, trusted: np.ndarray, lengths: np.ndarray, batch: Batch
     ) -> None:
         log, context = run.model.log, self._context(run.key, run.model)
         for span in log.intervals.spans_held() if log.intervals else ():
@@ -122,7 +139,7 @@ class Follower:
         for at, severity, finding in log.read_all(lines, trusted, run.commonest, context):
             place = run.places.item(at)
             self._note_line(
-                Noting(place, run.key, run.model, lengths[place]), severity, finding, batch
+                Noting(place, run.key, run.model, lengths.item(place)), severity, finding, batch
             )
 
     def _beat(

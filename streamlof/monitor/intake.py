@@ -24,7 +24,7 @@ from streamlof.monitor.logs.news import MAX_NUMBERS
 from streamlof.monitor.model import Model
 from streamlof.monitor.setup import Setup
 from streamlof.monitor.stages import Stages
-from streamlof.monitor.tables import Coded, Columns, NotByColumns, as_columns, observe
+from streamlof.monitor.tables import Columns, NotByColumns, as_columns, coded, observe, places_of
 
 # These bound the working memory of a batch that is encoded event by event.
 MAX_EVENTS, MAX_CELLS = 16_384, 1 << 19
@@ -83,11 +83,15 @@ class Intake(Follower):
             self._defer(key, model, row, time, batch)
         else:
             run = latest.get(model)
-            if run is None or run.stages is not stages or len(row) != len(run.rows[0]):
+            if (
+                run is None
+                or run.stages is not stages
+                or len(row) * len(run.places) != len(run.rows)
+            ):
                 run = latest[model] = Run(model, stages, key, self.rules(key))
                 batch.runs.append(run)
             run.places.append(place)
-            run.rows.append(row)
+            run.rows.fromlist(row)
             run.commonest.append(model.encoder.commonest)
         if learn:
             self.keys.touch(key, model)
@@ -184,7 +188,7 @@ class Intake(Follower):
         if self.key is None:
             return [], {None: np.arange(len(table))}
         mask = self.recipe.secrets.value
-        coded = Coded.of(table.columns[self.key], lambda v: as_key(mask(self.key, v), self.key))
-        if len(table) < COLUMNAR_RUN * len(coded.values):
+        keys = coded(table.columns[self.key], lambda key: as_key(mask(self.key, key), self.key))
+        if len(table) < COLUMNAR_RUN * len(keys.values):
             raise NotByColumns
-        return list(map(coded.values.__getitem__, coded.codes.tolist())), coded.places()
+        return list(keys), places_of(keys)

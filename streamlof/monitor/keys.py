@@ -49,7 +49,7 @@ class Keys:
     @property
     def is_due(self) -> bool:
         """Whether `measure` must come before the next event."""
-        return self.memory > self._limit()
+        return 2 * self.memory > self.max_memory and self.memory > self._limit()
 
     def touch(self, key: Any, model: Model) -> None:
         """Note that a key's model has learned."""

@@ -123,8 +123,11 @@ class Model(Stateful):
             line = line or Line()
             line.new_words = [(odd.field, encoder.guesses[odd.field].usual) for odd in words]
         if line and (self.log.replaces_series or (self.log.is_undecided and self.stages)):
-            for name, column in encoder.numbers.items():
-                if (value := row[column]) == value:
+            numbers = encoder.numbers
+            for name in (
+                numbers if len(numbers) <= len(fields) else filter(numbers.__contains__, fields)
+            ):
+                if (value := row[numbers[name]]) == value:
                     line.numbers[name] = float(value)  # as it is from a column
         if learn and len(encoder.maps.kept) > maps:
             census.start()

@@ -353,7 +353,7 @@ class Monitor(Stateful):
             if batch.runs:
                 (run,) = batch.runs
                 verdicts, _, blames = run.scores = run.stages.score(
-                    np.array(run.rows, float),
+                    run.matrix(),
                     np.array(batch.times),
                     intake.recipe,
                     run.rules,

@@ -1,13 +1,12 @@
 """When one key's events come: which times to believe, and how long a gap is silence."""
 
-import itertools
 import math
-from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
+from streamlof.compiled import kernel
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.monitor.ceilings import Ceiling, Rule
 from streamlof.storage.state import Stateful
@@ -86,18 +85,19 @@ class Pulse(Stateful):
             self._move(time, learn)
         return beat
 
-    def eventful(self, times: np.ndarray) -> Iterator[tuple[int, float]]:
-        """The place and the time of the events that need a beat. The rest are passed over here.
+    def pass_over(
+        self, times: np.ndarray, start: int, bounds: tuple[float, float], latest: np.ndarray
+    ) -> int:
+        """Take the times from `start` on that would only move `latest`, and note where to.
 
-        Those are amid calm steps, so all that they do is to move `latest`.
+        They end at the first outside these bounds, and never include the last. Returns that end.
         """
-        steps = np.diff(times, prepend=self.latest)
-        is_odd = np.concatenate([[True], steps > self.calm, [True]]) | (steps < 0).any()
-        places = np.flatnonzero(is_odd[:-2] | is_odd[1:-1] | is_odd[2:]).tolist()
-        for before, place in itertools.pairwise([-1, *places]):
-            if place > before + 1:
-                self.latest = float(times[place - 1])
-            yield place, float(times[place])
+        if self.ahead is not None or self.is_silent or self.stragglers:
+            return start
+        limits = self.latest, self.calm, self.lateness, self.alarm or math.inf, *bounds
+        end = _pass_over(times, start, latest, *limits)
+        self.latest = latest.item(end - 1) if end > start else self.latest
+        return end
 
     def patience(self) -> float:
         """The gap after its latest event that is silence."""
@@ -153,3 +153,24 @@ class Pulse(Stateful):
                 self.gaps.learn(gap, start, 0.0, GAPS, alerted=False)
         self.beat(time, 0.0, learn=False)
         return Beat(is_warm=True)
+
+
+@kernel
+def _pass_over(
+    times: np.ndarray,
+    start: int,
+    latests: np.ndarray,
+    latest: float,
+    calm: float,
+    lateness: float,
+    alarm: float,
+    low: float,
+    high: float,
+) -> int:
+    """It stops one short of an eventful time, so that the clock is up to date when that comes."""
+    for at in range(start, len(times)):
+        time = times[at]
+        if not (-lateness <= time - latest <= calm and low <= time < min(high, alarm)):
+            return max(at - 1, start)
+        latest = latests[at] = max(latest, time)
+    return max(len(times) - 1, start)

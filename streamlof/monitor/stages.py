@@ -93,6 +93,7 @@ class Stages(Stateful):
         self.origins = np.zeros(0)  # [column]: a late number's first value, and otherwise 0
         self.room: float = -1  # the events that it can learn before its arrays must grow
         self.trials: dict[float, Policy] = {}
+        self.is_log = False  # for the rows at hand
         self._take_columns(0)
 
     def _take_columns(self, width: int) -> None:
@@ -129,7 +130,6 @@ class Stages(Stateful):
         are_lines: Any = None,
     ) -> Scores:
         """`are_lines` marks the rows that a log judges, and not the series."""
-        are_lines = np.zeros(len(values), bool) if are_lines is None else are_lines
         self.room -= len(values) * learn
         if self.room < 0 or values.shape[1] > len(self.origins):
             self._make_room(values, recipe, learn)
@@ -137,12 +137,9 @@ class Stages(Stateful):
         for threshold in rules.trials:
             scores.trials[threshold] = np.empty(len(values), VERDICT)
         clocks = on_local_clock(times, recipe.zone) if recipe.zone else times
-        size = rows_per_piece(values.shape[1])
-        starts = list(range(0, len(values), size))
-        if len(values) > 1 and (changes := np.flatnonzero(np.diff(are_lines)) + 1).size:
-            starts = sorted({*starts, *changes.tolist()})
-        for start, end in itertools.pairwise([*starts, len(values)]):
-            piece, self.series.views.is_log = slice(start, end), are_lines[start]
+        for piece in _pieces(len(values), values.shape[1], are_lines):
+            if (is_log := are_lines is not None and bool(are_lines[piece.start])) != self.is_log:
+                self.is_log = self.series.views.is_log = is_log
             self._score(values[piece], times[piece], clocks[piece], rules, learn, scores, piece)
         return scores
 
@@ -162,7 +159,7 @@ class Stages(Stateful):
         if self.features:
             inputs = found.fields["reading"]
             if categories.size:
-                rarities = np.fmax(categories, 0.0) if self.series.views.is_log else categories
+                rarities = np.fmax(categories, 0.0) if self.is_log else categories
                 inputs = np.concatenate([inputs, rarities], 1).take(self.order, 1)
             inputs = inputs - self.origins
             moments = times if self.timed else None
@@ -237,6 +234,16 @@ class Stages(Stateful):
             for field, column in enumerate(self.numbers)
             if readings.roles[field] == COUNTER
         }
+
+
+def _pieces(rows: int, width: int, are_lines: Any) -> list[slice]:
+    """Each is small enough for the processor's cache, and is all lines or has none."""
+    if rows == 1:
+        return [slice(0, 1)]
+    starts = set(range(0, rows, rows_per_piece(width)))
+    if are_lines is not None:
+        starts.update(((are_lines[1:] != are_lines[:-1]).nonzero()[0] + 1).tolist())
+    return list(itertools.starmap(slice, itertools.pairwise([*sorted(starts), rows])))
 
 
 def feature_name(name: Any, kind: str) -> Any:

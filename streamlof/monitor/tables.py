@@ -9,7 +9,7 @@ import numpy as np
 
 from streamlof.events.limits import MAX_MAGNITUDE
 from streamlof.events.records import SCALARS, Event
-from streamlof.events.table import Column, Table, as_list
+from streamlof.events.table import Coded, Column, Table, as_list
 from streamlof.events.values import as_number, as_text, is_missing
 from streamlof.features.encoder import Encoder
 from streamlof.features.kinds import MOST_NUMBERS
@@ -22,39 +22,21 @@ class NotByColumns(Exception):
     """Some event has to be looked at by itself."""
 
 
-class Coded(NamedTuple):
-    """A column as its different values, and the place among those of each row's, or -1."""
-
-    values: list[Any]
-    codes: np.ndarray
-
-    @classmethod
-    def of(cls, column: Column, convert: Callable[[Any], Any]) -> "Coded":
-        """A value that `convert` turns into None is missing."""
+def coded(column: Column, convert: Callable[[Any], Any]) -> Coded:
+    """The converted values, each of which is there once."""
+    if not isinstance(column, Coded):
         rows = as_list(column)
-        distinct = dict.fromkeys(rows)
-        if not SCALARS.issuperset(map(type, distinct)) or (
-            (0 in distinct or 1 in distinct) and bool in set(map(type, rows))  # since True == 1
-        ):
-            rows = list(map(convert, rows))
-            distinct, convert = dict.fromkeys(rows), lambda value: value
-        numbers: dict[Any, int] = {}
-        for value in distinct:
-            made = convert(value)
-            distinct[value] = -1 if made is None else numbers.setdefault(made, len(numbers))
-        return cls(list(numbers), np.fromiter(map(distinct.__getitem__, rows), np.int64, len(rows)))
+        column = Coded.of(rows)
+        if not {0, 1}.isdisjoint(column.values) and bool in set(map(type, rows)):
+            return Coded.of(list(map(convert, rows)))
+    return column.compact().map(convert).merged()
 
-    def take(self, places: np.ndarray) -> "Coded":
-        if len(places) == len(self.codes):
-            return self
-        used, codes = np.unique(np.append(-1, self.codes[places]), return_inverse=True)
-        return Coded([self.values[code] for code in used[1:].tolist()], codes[1:] - 1)
 
-    def places(self) -> dict[Any, np.ndarray]:
-        """The rows of each value, with the values in the order of their last appearance."""
-        ends = np.cumsum(np.bincount(self.codes))
-        rows = np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
-        return dict(sorted(zip(self.values, rows, strict=True), key=lambda each: each[1][-1]))
+def places_of(keys: Coded) -> dict[Any, np.ndarray]:
+    """The rows of each key, with the keys in the order of their last appearance."""
+    ends = np.cumsum(np.bincount(keys.codes))
+    rows = np.split(np.argsort(keys.codes, kind="stable"), ends[:-1])
+    return dict(sorted(zip(keys.values, rows, strict=True), key=lambda each: each[1][-1]))
 
 
 class Commonest(NamedTuple):
@@ -88,29 +70,29 @@ class Columns:
             if kind == "number":
                 rows[:, encoder.numbers[name]] = self._as_numbers(name)[places]
             elif kind == "category":
-                texts[name] = self._as_texts(name).take(places)
+                texts[name] = self._texts_at(name, places)
                 if (guess := encoder.guesses.get(name)) and _may_change(guess.doubt, texts[name]):
                     raise NotByColumns
-            elif kind is None and (self._as_texts(name).codes[places] >= 0).any():
+            elif kind is None and self._texts_at(name, places).values != [None]:
                 raise NotByColumns
             elif name not in self._flat:
                 if _is_nested(self.table.columns[name]):
                     raise NotByColumns
                 self._flat.add(name)
-        return rows, {name: coded for name, coded in texts.items() if coded.values}
+        return rows, {name: own for name, own in texts.items() if own.values != [None]}
 
     def _as_numbers(self, name: Any) -> np.ndarray:
         if name not in self._numbers:
             values = self.table.columns[name]
-            if isinstance(values, list) and _NUMBERS.issuperset(map(type, values)):
+            if not isinstance(values, np.ndarray) and _NUMBERS.issuperset(map(type, values)):
                 with suppress(OverflowError):
-                    values = np.array(values, float)
-            if isinstance(values, list) or (np.abs(values) > MAX_MAGNITUDE).any():
+                    values = np.array(as_list(values), float)
+            if not isinstance(values, np.ndarray) or (np.abs(values) > MAX_MAGNITUDE).any():
                 raise NotByColumns
             self._numbers[name] = values
         return self._numbers[name]
 
-    def _as_texts(self, name: Any) -> Coded:
+    def _texts_at(self, name: Any, places: np.ndarray) -> Coded:
         mask = self.recipe.secrets.value
         verbatim = self.recipe.schema.fixed_kind(name) not in (None, "number")
 
@@ -120,16 +102,17 @@ class Columns:
             return None if is_missing(shown := mask(name, value), verbatim) else as_text(shown)
 
         if name not in self._texts:
-            self._texts[name] = Coded.of(self.table.columns[name], text_of)
-        return self._texts[name]
+            self._texts[name] = coded(self.table.columns[name], text_of)
+        texts = self._texts[name]
+        return texts if len(places) == len(texts) else texts[places].compact()
 
 
 def observe(encoder: Encoder, rows: np.ndarray, texts: dict[Any, Coded], learn: bool) -> Commonest:
     """Complete the rows that `Columns.split` gave, as `Encoder.encode` would have."""
     commonest = Commonest(encoder.commonest, {})
-    for name, coded in texts.items():
+    for name, own in texts.items():
         column, rarity = encoder.rarities[name]
-        rows[:, column], commonest.by_field[name] = rarity.observe_all(*coded, learn)
+        rows[:, column], commonest.by_field[name] = rarity.observe_all(own, learn)
         encoder.follow(name, rarity)
     encoder.count += len(rows) * learn
     return commonest
@@ -149,8 +132,8 @@ def as_columns(events: Sequence[Event]) -> Table | None:
 
 def _may_change(doubt: int, texts: Coded) -> bool:
     """Whether these values could bear on the guess that a field is a category."""
-    is_sure = doubt == MOST_NUMBERS and all(as_number(text) is None for text in texts.values)
-    return bool(texts.values) and not is_sure
+    present = filter(None, texts.values)
+    return any(doubt < MOST_NUMBERS or as_number(text) is not None for text in present)
 
 
 def _is_nested(column: Column) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamlof.events.block import Block, InputError
 from streamlof.events.schema import is_clock
-from streamlof.events.table import Column, Event, Table, as_list
+from streamlof.events.table import Coded, Column, Event, Table, as_list
 from streamlof.events.times import is_time
 from streamlof.events.units import common_unit, seconds_in
 from streamlof.events.values import (
@@ -131,7 +131,7 @@ class Conventions(Stateful):
     def _wordy_rows(self, columns: dict[Any, Column]) -> dict[int, str]:
         """Rows with words in several columns of numbers, and a number in none, such as remarks."""
         numbers = [column for name, column in columns.items() if self.kinds.get((name,)) == NUMBER]
-        if sum(isinstance(column, list) for column in numbers) < 2:
+        if sum(not isinstance(column, np.ndarray) for column in numbers) < 2:
             return {}
         kinds = (list(map(type, row)) for row in zip(*map(as_list, numbers), strict=True))
         wordy = (at for at, row in enumerate(kinds) if row.count(str) > 1 and float not in row)
@@ -168,6 +168,17 @@ class Conventions(Stateful):
         return marked and is_number(text) and not evident_mark(text) and not seconds_in(text)
 
     def _convert_column(self, name: str, column: Column, faults: Faults) -> Column:
+        if isinstance(column, Coded):
+            own: Faults = []
+            values = self._convert_column(name, column.values, own)
+            causes = {code: cause for code, _, cause in own}
+            for at in np.flatnonzero(np.isin(column.codes, list(causes))).tolist() if own else ():
+                faults.append((at, name, causes[column.codes[at]]))
+            return (
+                values[column.codes]
+                if isinstance(values, np.ndarray)
+                else Coded(as_list(values), column.codes)
+            )
         route = (name,)
         respelled = name == self.time and self.time_spelling
         if isinstance(column, np.ndarray) and not respelled:

@@ -1,9 +1,13 @@
 """Each kind of log is recognised, and split into the right fields."""
 
+import random
+
 import pytest
 
 from streamlof.events.times import parse_time
 from streamlof.sources import InputError
+from streamlof.sources.formats import access, directives
+from streamlof.sources.lines import Lines
 
 COMMON = '192.0.2.1 - ann [31/Jan/2024:14:00:00 +0100] "GET /a b?c=d HTTP/1.1" 304 -'
 REQUEST = {
@@ -143,3 +147,30 @@ def test_pairs_after_a_time_are_fields(load):
     assert events == [
         {"time": "2024-01-31T13:00:00Z", "level": "INFO", "status": 200, "took": 0.005}
     ]
+
+
+@pytest.mark.parametrize("layout", [*access.USUAL_LAYOUTS, "%h [%t] %{User-Agent}i %>s"])
+def test_many_access_lines_are_read_as_each_is_alone(layout):
+    """Many are cut at the layout's literals, and a few are matched against its pattern."""
+    noise, compiled = random.Random(0), directives.compiled(layout)
+    usual = {"status": "200", "bytes": "5", "time": "17/May/2015:10:05:03 +0000"}
+    usual |= {"request": "GET /\u00e9?a=1 HTTP/1.1"}
+    odd = ["-", "", "a b", 'a\\"b', "a\\", '"', "1, 2", "1 : 2", ":", "[x]", "a\u00a0b", "9" * 1500]
+
+    def line():
+        pieces = (
+            noise.choice(odd) if noise.random() < 0.04 else usual.get(part.name, "1")
+            for part in compiled.parts
+        )
+        rest = "".join(map(str.__add__, pieces, compiled.literals[1:]))
+        return compiled.literals[0] + rest + noise.choice([""] * 30 + [" ", " x"])
+
+    def parsed(texts, start):
+        (block,) = access.AccessLog(layout).parse(Lines("log", start, texts), None, False)
+        return list(zip(block.lines, block.events, strict=True)), block.bad
+
+    texts = [line() for _ in range(access.MANY_LINES)] + ["", "junk"]
+    alone = [parsed([text], number) for number, text in enumerate(texts)]
+    events, bad = parsed(texts, 0)
+    assert events == [event for own, _ in alone for event in own] and len(events) > 100
+    assert bad == [each for _, own in alone for each in own]

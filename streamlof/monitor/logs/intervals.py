@@ -1,5 +1,6 @@
 """One key's spans of time: filling them, closing them, and judging each against those before."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypedDict
 
@@ -96,9 +97,19 @@ class Intervals(Stateful):
     def _spans_to_accept(self) -> float:
         return min(ACCEPTED, max(3 * WINDOW, LONGEST_INCIDENT / self.length))
 
-    def severity_at(self, time: float) -> float:
-        """That of the latest span, unless a gap has come since."""
-        return self.severity if time <= self.start + self.length else 0.0
+    def severity_at(self, time: Any) -> Any:
+        """That of the latest span, unless a gap has come since. It may be an array of times."""
+        return self.severity * (time <= self.start + self.length)
+
+    def open_times(self) -> tuple[float, float]:
+        """Every time from the first of these up to the second lies in a span that is open."""
+        first = last = max(self.open, default=0)
+        while first - 1 in self.open:
+            first -= 1
+        if not self.open:
+            return 0.0, 0.0
+        low, high = first * self.length, (last + 1) * self.length
+        return low if low // self.length == first else low + math.ulp(low), high - math.ulp(high)
 
     def restart(self, time: float) -> None:
         """Go on from a time that the spans so far do not lead up to.

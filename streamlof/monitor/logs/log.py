@@ -164,7 +164,7 @@ class Log(Stateful):
         news.finish(time, learn)
         if not (found and is_warm):
             return 0.0, None
-        found.sort(key=lambda each: -each[0])
+        found.sort(key=lambda each: (-each[0], str(each[1].field)))
         if (severity := severity_of_ratio(found[0][0])) < context.threshold:
             return severity, None
         causes = with_shares([cause._replace(share=ratio**4) for ratio, cause in found])

@@ -182,9 +182,14 @@ class News(Stateful):
     def strangers(self, lines: Lines, learn: bool) -> set[int]:
         """The lines for which `novelties` has anything to do."""
         found: set[int] = set()
-        for field, values, codes in zip(lines.fields, lines.values, lines.codes, strict=True):
+        for field, column in lines.texts.items():
+            values, codes = column.values, column.codes
             known = self.vocabularies[field].values if field in self.vocabularies else {}
-            new = [] if known is None else [c for c, text in enumerate(values) if text not in known]
+            new = (
+                []
+                if known is None
+                else [c for c, text in enumerate(values) if text and text not in known]
+            )
             if new:
                 places = np.flatnonzero(np.isin(codes, new))
                 firsts = np.sort(np.unique(codes[places], return_index=True)[1])

@@ -1,20 +1,22 @@
 """Access logs of Apache, nginx and load balancers, in a usual format or a given one."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache, partial
-from itertools import compress, repeat
-from typing import Any
+from operator import itemgetter
+
+import numpy as np
 
 from streamlof.events.block import BadLine, Block
-from streamlof.events.table import Column, Table
+from streamlof.events.table import Coded, Column, Table
 from streamlof.events.times import spelled_time
 from streamlof.sources.conventions import Conventions
 from streamlof.sources.fields import distinct
 from streamlof.sources.formats.base import Format
-from streamlof.sources.formats.directives import COUNTS, compiled
+from streamlof.sources.formats.cutting import cut
+from streamlof.sources.formats.directives import COUNTS, Layout, compiled
 from streamlof.sources.lines import Lines
 
 COMMON = '%h %l %u %t "%r" %>s %b'
@@ -40,6 +42,7 @@ USUAL_LAYOUTS = (
     "tls $_ $time_iso8601 $balancer $_ $peer $upstream_addr $connection_time $handshake_time "
     "$request_length $body_bytes_sent $_",
 )
+MANY_LINES = 2000  # fewer are not worth loading a kernel for
 _SECONDS = frozenset(f"{second:02}" for second in range(60))
 _SEPARATOR = re.compile(", ?| : ")
 
@@ -54,29 +57,19 @@ class AccessLog(Format):
 
     def __init__(self, layout: str) -> None:
         self.layout = layout
-        self.time = "time" if any(part.name == "time" for part in compiled(layout)[0]) else None
+        self.time = "time" if any(part.name == "time" for part in compiled(layout).parts) else None
 
     def accepts(self, text: str) -> bool:
-        return bool(compiled(self.layout)[1].fullmatch(text))
+        return bool(compiled(self.layout).pattern.fullmatch(text))
 
     def parse(self, lines: Lines, conventions: Conventions, final: bool) -> Iterator[Block]:
-        parts, pattern = compiled(self.layout)
-        matches = list(map(pattern.fullmatch, lines.texts))
-        numbers: Sequence[int] = range(lines.start, lines.start + len(matches))
-        bad = []
-        if not all(matches):
-            cause = f"does not fit the format {self.layout}"
-            numbered = zip(numbers, matches, lines.texts, strict=True)
-            bad = [
-                BadLine(lines.path, n, cause)
-                for n, fit, text in numbered
-                if not fit and text.strip()
-            ]
-            numbers = list(compress(numbers, matches))
-        rows = map(re.Match.groups, filter(None, matches), repeat(""))
+        layout, cause = compiled(self.layout), f"does not fit the format {self.layout}"
+        pieces, fits = _pieces(layout, lines.texts)
+        misfits = (at for at in np.flatnonzero(~fits).tolist() if lines.texts[at].strip())
+        bad = [BadLine(lines.path, lines.start + at, cause) for at in misfits]
         columns: list[tuple[str, Column]] = []
-        times: dict[str, tuple[str, ...]] = {}  # by spelling; Apache writes a time in pieces
-        for part, values in zip(parts, zip(*rows, strict=True), strict=False):
+        times: dict[str, Coded] = {}  # by spelling; Apache writes a time in pieces
+        for part, values in zip(layout.parts, pieces if fits.any() else (), strict=False):
             if part.name != "time":
                 columns += _columns(part.name, values)
             else:
@@ -85,33 +78,49 @@ class AccessLog(Format):
         table = dict(
             zip(distinct([name for name, _ in columns]), (c for _, c in columns), strict=True)
         )
-        if times:
-            if list(times) == [""]:
-                table["time"] = _each(_usual_time, times[""])
-            else:
-                pieces = list(zip(*times.values(), strict=True))
-                table["time"] = _each(partial(_time, tuple(times)), pieces)
-        yield Block(lines.path, Table(table), numbers, bad)
+        if list(times) == [""]:
+            table["time"] = times[""].map(_usual_time)
+        elif times:
+            together = Coded.of(list(zip(*times.values(), strict=True)))
+            table["time"] = together.map(partial(_time, tuple(times)))
+        yield Block(lines.path, Table(table), (lines.start + np.flatnonzero(fits)).tolist(), bad)
 
 
-def _columns(name: str, values: tuple[str, ...]) -> list[tuple[str, Column]]:
+def _pieces(layout: Layout, texts: list[str]) -> tuple[list[Coded], np.ndarray]:
+    """Each part of the lines that fit, and which those are.
+
+    Most lines can be cut at the literals, and then a value that repeats is checked only once.
+    """
+    if layout.shapes and len(texts) >= MANY_LINES:
+        columns, fits = cut(texts, layout.literals)
+        for column, shape in zip(columns, layout.shapes, strict=True) if fits.any() else ():
+            fits &= np.array(list(map(bool, map(shape.fullmatch, column.values))))[column.codes]
+    else:
+        columns = [Coded([], np.zeros(len(texts), np.int64)) for _ in layout.parts]
+        fits = np.zeros(len(texts), bool)
+    others = np.flatnonzero(~fits).tolist()
+    matches = {at: match for at in others if (match := layout.pattern.fullmatch(texts[at]))}
+    places, rows = list(matches), (match.groups("") for match in matches.values())
+    for column, values in zip(columns, map(Coded.of, zip(*rows, strict=True)), strict=False):
+        column.codes[places] = len(column.values) + values.codes
+        column.values += values.values
+    fits[places] = True
+    return [column[fits].compact() for column in columns] if others else columns, fits
+
+
+def _columns(name: str, values: Coded) -> list[tuple[str, Column]]:
     if name == "request":
-        parts = map(list, zip(*_each(_split_request, values), strict=True))
-        return list(zip(("method", "path", "protocol"), parts, strict=True))
+        requests = values.map(_split_request)
+        names = enumerate(("method", "path", "protocol"))
+        return [(name, requests.map(itemgetter(index)).merged()) for index, name in names]
     if name == "bytes":
-        return [(name, ["0" if value == "-" else value for value in values])]
+        return [(name, values.map(lambda value: "0" if value == "-" else value))]
     if name == "peer":
-        return [("client", [value.rpartition(":")[0] for value in values])]
+        return [("client", values.map(lambda value: value.rpartition(":")[0]))]
     if name.startswith("upstream_") or name.endswith("_processing_time"):
         is_amount = name.endswith(("_time", "_length", "_received", "_sent"))
-        return [(name, _each(partial(_of_upstreams, is_amount=is_amount), values))]
-    return [] if name == "_" else [(name, list(values))]
-
-
-def _each(convert: Callable[[Any], Any], values: Sequence) -> list:
-    """Most values in a log repeat, and are converted once."""
-    converted = {value: convert(value) for value in set(values)}
-    return list(map(converted.__getitem__, values))
+        return [(name, values.map(partial(_of_upstreams, is_amount=is_amount)))]
+    return [] if name == "_" else [(name, values)]
 
 
 def _of_upstreams(text: str, is_amount: bool) -> str:

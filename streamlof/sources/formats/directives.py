@@ -51,9 +51,16 @@ class Part(NamedTuple):
     is_header: bool = False  # so it may hold anything
 
 
+class Layout(NamedTuple):
+    parts: list[Part]
+    pattern: re.Pattern  # with a group for each part
+    literals: list[str]  # before, between and after them
+    # The pattern of each part, if a line that is cut at the literals is read as `pattern` reads it.
+    shapes: list[re.Pattern] | None
+
+
 @lru_cache(maxsize=32)
-def compiled(layout: str) -> tuple[list[Part], re.Pattern]:
-    """The parts of a layout, and a pattern with a group for each."""
+def compiled(layout: str) -> Layout:
     layout = layout.replace('\\"', '"').replace("\\t", "\t").removesuffix("\\n")
     parts, literals, end = [], [""], 0
     for directive in DIRECTIVE.finditer(layout):
@@ -68,7 +75,7 @@ def compiled(layout: str) -> tuple[list[Part], re.Pattern]:
     literals[-1] += layout[end:]
     if not parts:
         raise InputError(f"the log format {layout!r} has no fields")
-    pattern, may_backtrack = re.escape(literals[0]), True
+    pattern, may_backtrack, shapes = re.escape(literals[0]), True, []
     for position, (part, after) in enumerate(zip(parts, literals[1:], strict=True), 1):
         stop = after or ("?" if parts[position : position + 1] == [Part("query")] else "")
         shape = _shape(part, stop)
@@ -76,7 +83,13 @@ def compiled(layout: str) -> tuple[list[Part], re.Pattern]:
         if part.is_header and stop == " " and shape != LIST and may_backtrack:
             shape, may_backtrack = r"\S*+(?: \S++){0,64}?", False
         pattern += f"({shape}){re.escape(after)}"
-    return parts, re.compile(pattern + r"\s*+")
+        shapes.append(shape)
+    is_plain = (
+        may_backtrack and all(literals[1:-1]) and set(shapes).isdisjoint(SPACED_SHAPES.values())
+    )
+    # A leading colon is the middle of a list of upstreams, which has been cut at its spaces.
+    pieces = [re.compile(f"(?!:(?: |$))(?:{shape})") for shape in shapes] if is_plain else None
+    return Layout(parts, re.compile(pattern + r"\s*+"), literals, pieces)
 
 
 def _shape(part: Part, stop: str) -> str:
