@@ -1,16 +1,20 @@
-"""The commands as whole processes, and the monitor in Python: python -m replay.commands [--long].
+"""The commands as whole processes, and the monitor in Python: python -m replay.commands LOGS.
 
-`--long` adds the runs of ten million events. It needs Linux, to pin a process to one core.
+LOGS is a folder with `access/access.log`, in the combined format, and `loghub/HDFS_2k.log`.
+It needs Linux, to pin a process to one core.
 """
 
 import functools
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 import pandas
@@ -24,23 +28,51 @@ COMMAND = [sys.executable, "-m", "streamlof"]
 KEYED = ["--key", "host", "--time", "ts"]
 FOREST = ["--detector", "iforest"]
 MILLION = 1_000_000
+ACCESS_TIME = r"(?<=\[)[^\]]+", "%d/%b/%Y:%H:%M:%S %z"
+HDFS_TIME = r"^\d{6} \d{6}", "%y%m%d %H%M%S"
 # A process starts with its parent's peak memory, so the command is the child of a small one.
 MEASURED = (
     "import resource, subprocess, sys;"
     "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
 )
 
 
-def report(name: str, events: int, *arguments: object, cores: int = 1) -> None:
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def cost(*words: object, cores: int = 1) -> Cost:
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     start = time.perf_counter()
-    kilobytes = subprocess.check_output(
-        [sys.executable, "-c", MEASURED, *COMMAND, *map(str, arguments)],
+    used = subprocess.check_output(
+        [sys.executable, "-c", MEASURED, *map(str, words)],
         preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
-    taken = time.perf_counter() - start
-    print_row([name, f"{events:,}", cores, taken, events / taken, int(kilobytes) / 1024])
+    return Cost(time.perf_counter() - start, *map(float, used.split()))
+
+
+def report(name: str, events: int, *arguments: object, cores: int = 1) -> None:
+    taken, _, megabytes = cost(*COMMAND, *arguments, cores=cores)
+    print_row([name, f"{events:,}", cores, taken, events / taken, megabytes])
+
+
+def print_against_goaccess(access: Path, folder: Path) -> None:
+    print_header("Lines", "`replay`, CPU seconds", "GoAccess", "Times faster")
+    for count in (3000, 300_000, 1_500_000):
+        log = logs.write_lines(folder / "access.log", logs.repeated(access, count, *ACCESS_TIME))
+        if not shutil.which("goaccess"):
+            print_row([f"{count:,}", "", "missing", ""])
+            continue
+        peer = ["goaccess", log, "--log-format=COMBINED", "-o", folder / "report.json"]
+        turns = [
+            [cost(*each).cpu_seconds for each in ([*COMMAND, "replay", log], peer)] for _ in "123"
+        ]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        print_row([f"{count:,}", ours, theirs, theirs / ours])
 
 
 def print_start_up(folder: Path) -> None:
@@ -60,43 +92,66 @@ def print_start_up(folder: Path) -> None:
         )
 
 
-def print_throughput(folder: Path, long: bool) -> None:
-    keyed = logs.write_lines(folder / "keyed.jsonl", logs.json_lines(MILLION, keys=100))
+def print_throughput(real: Path, folder: Path) -> None:
+    def written(lines: Iterator[bytes]) -> Path:
+        return logs.write_lines(folder / "events", lines)
+
     table = logs.write_numbers(folder / "numbers.csv", MILLION)
-    for detector in ("hybrid", "iforest", "lof"):  # so that no timed run compiles
-        command = [*COMMAND, "replay", folder / "tiny.csv", "--detector", detector]
-        subprocess.run(command, check=True, capture_output=True)
+    for detector in ("hybrid", "iforest"):  # so that no timed run compiles
+        cost(*COMMAND, "replay", folder / "tiny.csv", "--detector", detector)
     print_header("Command", "Events", "Cores", "Seconds", "Events a second", "Peak MB")
-    report("`replay`, CSV, forest", MILLION, "replay", table, *FOREST)
+    report("`replay`, CSV", 1000, "replay", folder / "tiny.csv")
+    report("`replay`, CSV", MILLION, "replay", table)
     report(
-        "The same with `--scores`", MILLION, "replay", table, *FOREST, "--scores", folder / "out"
+        "The same with the forest and `--scores`",
+        MILLION,
+        "replay",
+        table,
+        *FOREST,
+        "--scores",
+        folder / "out",
     )
-    report("`replay`, CSV, hybrid", MILLION, "replay", table)
-    path = logs.write_numbers(folder / "numbers.parquet", MILLION)
-    report("`replay`, Parquet, forest", MILLION, "replay", path, *FOREST)
-    path = logs.write_lines(folder / "numbers.jsonl", logs.json_lines(MILLION))
-    report("`replay`, JSON Lines, forest", MILLION, "replay", path, *FOREST)
-    path = logs.write_lines(folder / "access.log", logs.access_lines(MILLION // 2))
-    report("`replay`, access log, hybrid", MILLION // 2, "replay", path)
-    pandas.read_json(keyed, lines=True).to_csv(folder / "keyed.csv", index=False)
-    for name, *arguments in (
-        ("CSV, hybrid", folder / "keyed.csv"),
-        ("CSV, LOF", folder / "keyed.csv", "--detector", "lof"),
-        ("JSON Lines, hybrid", keyed),
-    ):
+    report(
+        "`replay`, Parquet",
+        MILLION,
+        "replay",
+        logs.write_numbers(folder / "numbers.parquet", MILLION),
+    )
+    report("`replay`, JSON Lines", MILLION, "replay", written(logs.json_lines(MILLION)))
+    for count in (10_000, 100_000):
+        text = logs.repeated(real / "loghub/HDFS_2k.log", count, *HDFS_TIME)
+        report("`replay`, text log", count, "replay", written(text))
+        report("`replay`, logfmt", count, "replay", written(logs.logfmt_lines(count)))
+    for kinds in (1, 50):
+        path = written(logs.kinds_of_event(100_000, kinds))
+        report(
+            f"`replay`, JSON Lines, kinds of event: {kinds}",
+            100_000,
+            "replay",
+            path,
+            "--time",
+            "ts",
+        )
+    for name, in_turn in (("series", True), ("logs", False)):
+        path = written(logs.json_lines(MILLION, 100, in_turn))
         for cores in (1, 2):
-            report(
-                f"`replay`, 100 keys, {name}", MILLION, "replay", *arguments, *KEYED, cores=cores
-            )
+            report(f"`replay`, 100 keys, {name}", MILLION, "replay", path, *KEYED, cores=cores)
     outputs = ["--checkpoint", folder / "state", "--alerts", folder / "alerts"]
-    report("`monitor`, 100 keys, checkpoints", MILLION, "monitor", keyed, *KEYED, *outputs)
-    path = logs.write_lines(folder / "small.jsonl", logs.json_lines(300_000, keys=10_000))
-    report("`monitor`, 10,000 keys", 300_000, "monitor", path, *KEYED)
-    if long:
-        path = logs.write_numbers(folder / "numbers.csv", 10 * MILLION)
-        report("`replay`, CSV, forest", 10 * MILLION, "replay", path, *FOREST)
-        path = logs.write_lines(keyed, logs.json_lines(10 * MILLION, keys=100))
-        report("`monitor`, 100 keys", 10 * MILLION, "monitor", path, *KEYED)
+    report("`monitor`, 100 keys", MILLION, "monitor", path, *KEYED)
+    report("The same with checkpoints", MILLION, "monitor", path, *KEYED, *outputs)
+    report(
+        "`monitor`, 10,000 keys",
+        MILLION,
+        "monitor",
+        written(logs.json_lines(MILLION, 10_000)),
+        *KEYED,
+    )
+    path, bound = written(logs.many_categories(30_000)), ["--checkpoint-every", 1, "--max-memory"]
+    for mebibytes in (16, 256):
+        options = [*KEYED, "--checkpoint", folder / f"state-{mebibytes}", *bound, mebibytes]
+        report(
+            f"`monitor`, 80 fields, `--max-memory {mebibytes}`", 30_000, "monitor", path, *options
+        )
 
 
 def print_alert_delays(folder: Path) -> None:
@@ -141,6 +196,7 @@ def print_monitor() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print_start_up(Path(scratch))
-        print_throughput(Path(scratch), long="--long" in sys.argv)
+        print_against_goaccess(Path(sys.argv[1], "access/access.log"), Path(scratch))
+        print_throughput(Path(sys.argv[1]), Path(scratch))
         print_alert_delays(Path(scratch))
     print_monitor()

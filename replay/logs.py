@@ -1,6 +1,8 @@
 """Files of generated events, for timing the commands."""
 
 import datetime
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,32 +34,63 @@ def write_numbers(path: Path, count: int) -> Path:
     return path
 
 
-def json_lines(count: int, keys: int = 0) -> Iterator[bytes]:
-    """Events of 8 numbers; with keys, also a `host` and a time `ts`."""
+def json_lines(count: int, keys: int = 0, in_turn: bool = False) -> Iterator[bytes]:
+    """Events of 8 numbers; with keys, also a `host` and a time `ts`.
+
+    Hosts come at random, as in a log, or in turn, as metrics do.
+    """
     for start, rows in _pieces(count):
         hosts = np.random.default_rng(start).integers(0, keys or 1, len(rows)).tolist()
         for index, (event, host) in enumerate(zip(as_dicts(rows), hosts, strict=True), start):
             if keys:
-                event = {"ts": START + index / 10, "host": f"web-{host}"} | event
+                event = {
+                    "ts": START + index / 10,
+                    "host": f"web-{index % keys if in_turn else host}",
+                } | event
             yield orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def access_lines(count: int) -> Iterator[bytes]:
+def kinds_of_event(count: int, kinds: int) -> Iterator[bytes]:
+    """Five a second. Each kind has four numbers and a category of its own."""
     random = np.random.default_rng(0)
-    columns = (
-        random.zipf(1.3, count) % 60_000,
-        random.zipf(1.2, count) % 50_000,
-        random.choice([200, 304, 404, 500], count, p=[0.9, 0.07, 0.029, 0.001]),
-        random.lognormal(8, 1.5, count).astype(int),
-        random.zipf(1.5, count) % 300,
-    )
-    for index, (client, page, status, size, agent) in enumerate(zip(*columns, strict=True)):
-        time = datetime.datetime.fromtimestamp(START + index // 5, datetime.UTC)
+    times = START + random.exponential(0.2, count).cumsum()
+    rows = random.normal(50, 5, (count, 4)).round(2).tolist()
+    drawn = random.integers(0, [kinds, 3], (count, 2)).tolist()
+    for time, row, (kind, state) in zip(times.tolist(), rows, drawn, strict=True):
+        own = {f"k{kind}_n{index}": value for index, value in enumerate(row)}
+        event = {"ts": time, "type": f"kind{kind}", **own, f"k{kind}_state": "abc"[state]}
+        yield orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def many_categories(count: int) -> Iterator[bytes]:
+    """Forty categories and forty numbers, from hosts that each send 2,000 events in a row."""
+    random = np.random.default_rng(0)
+    for index in range(count):
+        event = {"ts": START + index + random.random(), "host": f"web-{index // 2000}"}
+        event |= {f"c{n}": f"value-{code}" for n, code in enumerate(random.integers(0, 3000, 40))}
+        event |= {f"x{n}": value for n, value in enumerate(random.random(40).tolist())}
+        yield orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def logfmt_lines(count: int) -> Iterator[bytes]:
+    random = np.random.default_rng(0)
+    for time in (START + random.exponential(0.2, count).cumsum()).tolist():
         yield (
-            f"198.18.{client // 256}.{client % 256} - - [{time:%d/%b/%Y:%H:%M:%S %z}] "
-            f'"GET /pages/{page}.html HTTP/1.1" {status} {size} "-" '
-            f'"Mozilla/5.0 (X11; Linux x86_64) Firefox/{agent}.0"\n'
+            f"time={datetime.datetime.fromtimestamp(time, datetime.UTC).isoformat()} level=info "
+            f"path=/pages/{random.integers(200)} status={404 if random.random() < 0.05 else 200} "
+            f'took={random.lognormal(3, 0.5):.1f}ms msg="request done"\n'
         ).encode()
+
+
+def repeated(log: Path, count: int, stamp: str, spelling: str) -> Iterator[bytes]:
+    """A real log again and again, each time with its times moved to after the last."""
+    lines = log.read_text().splitlines(keepends=True)
+    found = [re.search(stamp, line) for line in lines]
+    times = [datetime.datetime.strptime(match[0], spelling) for match in found]
+    period = datetime.timedelta(hours=math.ceil((max(times) - min(times)).total_seconds() / 3600))
+    for index in range(count):
+        turn, at = divmod(index, len(lines))
+        yield lines[at].replace(found[at][0], f"{times[at] + turn * period:{spelling}}", 1).encode()
 
 
 def write_lines(path: Path, lines: Iterator[bytes]) -> Path:

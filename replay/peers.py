@@ -3,7 +3,13 @@
 Each imports its library when it is made, so a missing one raises ImportError.
 """
 
-from collections.abc import Callable
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sized
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import numpy as np
@@ -11,6 +17,7 @@ import numpy as np
 from replay.streams import as_dicts
 
 Stream = Callable[[np.ndarray], np.ndarray]
+ELKI = [Path("/usr/share/java", name) for name in ("elki.jar", "trove-3.jar")]
 
 
 def one_by_one(model: Any) -> Callable[[list[dict]], list[float]]:
@@ -67,6 +74,34 @@ def fit_standardised_lof(window: np.ndarray) -> Stream:
     spreads = np.where(np.ptp(window, axis=0) > 0, window.std(axis=0), 1)
     score = fit_scikit_learn_lof(window / spreads)
     return lambda rows: score(rows / spreads)
+
+
+@contextmanager
+def elki_lof(rows: np.ndarray, window: int, k: int) -> Iterator[Callable[[Sized], None]]:
+    """Debian's `elki`, with the first rows in its window. Each call takes so many of the next."""
+    if not (shutil.which("java") and all(map(Path.exists, ELKI))):
+        raise ImportError("ELKI")
+    with tempfile.NamedTemporaryFile() as file:
+        rows.astype(">f8").tofile(file.name)
+        source = Path(__file__).with_name("ElkiLof.java")
+        words = [
+            "java",
+            "-cp",
+            ":".join(map(str, ELKI)),
+            source,
+            file.name,
+            rows.shape[1],
+            window,
+            k,
+        ]
+        with subprocess.Popen(map(str, words), stdin=PIPE, stdout=PIPE, text=True) as java:
+
+            def run(events: Sized) -> None:
+                print(len(events), file=java.stdin, flush=True)
+                if java.stdout.readline() != "done\n":
+                    raise RuntimeError("ELKI failed")
+
+            yield run
 
 
 def dsalmon_lof(window: int, k: int) -> Stream:

@@ -18,19 +18,47 @@ from replay import peers
 from replay.streams import as_dicts, mixture
 from replay.tables import print_header, print_row
 from replay.timing import in_blocks, in_turns, microseconds_each, seconds
-from streamlof import HybridDetector, IncrementalLOF, WindowedIsolationForest
+from streamlof import HybridDetector, IncrementalLOF, IncrementalLoOP, WindowedIsolationForest
 
 LOF_SHAPES = [(1000, 8, 10), (10_000, 8, 20), (1000, 32, 20)]  # window, features, k
 FOREST_WINDOW = 2048
 
 
+TURNS = 25  # with the fastest peers
+
+
 class Race(NamedTuple):
-    """Microseconds per event. The peer's are measured on call, since it may be missing."""
+    """Microseconds per event. The peer's are measured on call, since it may be missing.
+
+    Without a time of our own, that call gives both, taken in turns.
+    """
 
     job: str
-    ours: float
+    ours: float | None
     peer: str
-    theirs: Callable[[], float]
+    theirs: Callable[[], Any]
+
+
+def warmed_up(model: Any, window: int, width: int) -> tuple[Callable, list[dict]]:
+    run, events = peers.one_by_one(model), as_dicts(mixture(2 * window + TURNS * 4096, width))
+    run(events[: 2 * window])
+    return run, events[2 * window :]
+
+
+def beside_elki(window: int, width: int, k: int) -> list[float]:
+    count = TURNS * (40 if window > 1000 else 160)
+    with peers.elki_lof(mixture(window + 2 * count, width), window, k) as elki:
+        elki(range(count))  # for Java's compiler
+        ours = warmed_up(IncrementalLOF(k, window), window, width)
+        return in_turns(ours, (elki, range(count)), runs=TURNS)
+
+
+def beside_coniferest() -> list[float]:
+    rows = mixture(FOREST_WINDOW * (2 + TURNS), 8)
+    refitted = in_blocks(peers.Refitted(peers.fit_coniferest, FOREST_WINDOW, FOREST_WINDOW), 1)
+    refitted(rows[: 2 * FOREST_WINDOW])
+    ours = warmed_up(WindowedIsolationForest(seed=0), FOREST_WINDOW, 8)
+    return in_turns(ours, (refitted, rows[2 * FOREST_WINDOW :]), runs=TURNS)
 
 
 def with_dicts(model: Any, window: int, width: int, count: int = 50_000) -> float:
@@ -65,6 +93,7 @@ def refitted_lof(window: int, width: int, k: int) -> float:
 def lof_races() -> Iterator[Race]:
     for shape in LOF_SHAPES:
         job, ours = "LOF {}/{}/{}, dicts".format(*shape), lof_with_dicts(*shape)
+        yield Race(job, None, "ELKI", functools.partial(beside_elki, *shape))
         yield Race(job, ours, "dSalmon", functools.partial(dsalmon_lof, *shape))
         if shape == LOF_SHAPES[0]:
             yield Race(job, ours, "scikit-learn", functools.partial(refitted_lof, *shape))
@@ -91,7 +120,7 @@ def forest_races() -> Iterator[Race]:
         return singly(peers.pysad_forest(rows[:FOREST_WINDOW]), rows[-105:], 5)
 
     ours = with_dicts(WindowedIsolationForest(seed=0), FOREST_WINDOW, 8)
-    yield Race("Forest, dicts", ours, "coniferest", lambda: coniferest(1))
+    yield Race("Forest, dicts", None, "coniferest", beside_coniferest)
     yield Race(
         "Forest, dicts", ours, "dSalmon", lambda: blocks(peers.dsalmon_half_space_trees(), 1)
     )
@@ -139,9 +168,9 @@ def run_races() -> dict[str, float]:
     for races in (lof_races, forest_races, score_many_races, million_race):
         for job, ours, peer, measure in races():
             try:
-                theirs = measure()
+                ours, theirs = (ours, measure()) if ours else measure()
             except ImportError:
-                print_row([job, ours, peer, "missing", ""])
+                print_row([job, "", peer, "missing", ""])
             else:
                 ratios[f"{job.partition(' (')[0]}: {peer}"] = theirs / ours
                 print_row([job, ours, peer, theirs, theirs / ours])
@@ -165,6 +194,13 @@ def print_floors() -> None:
         run = functools.partial(bare_passes, rows[:window].T.copy(), squares=np.zeros(window))
         ours, floor = lof_with_dicts(window, width, k), microseconds_each(run, rows, window)
         print_row([f"{window}/{width}/{k}", ours, floor, ours / floor])
+
+
+def print_probabilities() -> None:
+    print_header("LOF, µs", "LoOP, µs", "Ratio")
+    models = IncrementalLOF(), IncrementalLoOP()
+    lof, loop = in_turns(*(warmed_up(model, 1000, 8) for model in models), runs=TURNS)
+    print_row([lof, loop, loop / lof])
 
 
 def print_growth() -> None:
@@ -232,7 +268,13 @@ def main(plot_path: str | None = None) -> None:
     numba.config.NUMBA_NUM_THREADS = 1
     with threadpool_limits(1):
         ratios = run_races()
-        for table in (print_floors, print_growth, print_latencies, print_cores):
+        for table in (
+            print_floors,
+            print_probabilities,
+            print_growth,
+            print_latencies,
+            print_cores,
+        ):
             table()
     if plot_path:
         plot(ratios, plot_path)

@@ -23,12 +23,12 @@ def microseconds_each(run: Callable[[Any], object], events: Any, warm_up: int = 
     return in_turns((run, events[warm_up:]))[0]
 
 
-def in_turns(*contenders: tuple[Callable[[Any], object], Any]) -> list[float]:
+def in_turns(*contenders: tuple[Callable[[Any], object], Any], runs: int = RUNS) -> list[float]:
     """Microseconds per event for each (run, events). They alternate, to share any slow spell."""
     times: list[list[float]] = [[] for _ in contenders]
-    for turn in range(RUNS):
+    for turn in range(runs):
         for (run, events), own in zip(contenders, times, strict=True):
-            size = len(events) // RUNS
+            size = len(events) // runs
             own.append(seconds(run, events[turn * size :][:size]) / size * 1e6)
     return list(map(statistics.median, times))
 

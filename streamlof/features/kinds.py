@@ -20,13 +20,13 @@ class Guess(Stateful):
 
     trial_end: int
     firsts: list[float]  # its numbers during the trial
-    words: list[str] | None = None  # if those were a few codes, the texts that have come since
-    usual: float = 0.0  # the commonest of those codes
+    words: list[str] | None  # if those were a few codes, the texts that have come since
+    usual: float  # the commonest of those codes
     doubt: int = 0  # in a category, the numbers that would undo it; in a number, texts in a row
     last_text: int = 0  # the key's count of events at the latest of those
 
     def __init__(self, count: int) -> None:
-        self.trial_end, self.firsts = count + TRIAL, []
+        self.trial_end, self.firsts, self.words, self.usual = count + TRIAL, [], None, 0.0
 
     def kind_after(self, kind: str, value: Any, count: int) -> str:
         """Take a value that is not missing, and say what the field is from now on."""

@@ -1,5 +1,6 @@
 """The parts of a message that plainly vary, such as numbers, paths and addresses."""
 
+import functools
 import re
 
 MAX_CHARACTERS = 1_000
@@ -60,6 +61,7 @@ def quantity(parameter: str) -> float | None:
     return float(match[1]) * _MILLISECONDS.get(match[2], 1) if match else None
 
 
+@functools.lru_cache(maxsize=4096)
 def address(parameter: str) -> str | None:
     """The IP address in a parameter.
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from streamlof.compiled import kernel, step
-from streamlof.compiled.bits import bit_length
 from streamlof.events.table import Coded
 from streamlof.features.tallies import merge_values, rename_values
 from streamlof.storage.state import Stateful, require
@@ -63,14 +62,15 @@ class Rarity(Stateful):
 
     def _observe(self, value: str, learn: bool) -> float:
         count = self.counts.get(value, 0)
-        rarity = _rarity(count, self.total, self.events)
+        rarity = _rarity(count.bit_length(), self.total, self.events)
         if learn:
             if _is_full(count, self.total, len(self.counts)):
                 self._make_room()
                 count = self.counts.get(value, 0)
             self.counts[value], self.total = count + 1, self.total + 1
-            _count(count, self.events)
-            self.most = max(self.most, len(self.counts))
+            _count(count, count.bit_length(), self.events)
+            if not count and len(self.counts) > self.most:
+                self.most = len(self.counts)
             if count >= self.counts.get(self.commonest, 0):
                 self.commonest = value
         return rarity
@@ -130,13 +130,14 @@ class Rarity(Stateful):
         self.events[0] = self.total - sum(self.events)
 
 
-# Python runs these three for one event, and the kernel for a column.
+# Python runs these three for one event, and the kernel for a column. A level is a count's
+# number of binary digits.
 
 
 @step
-def _rarity(count: int, total: int, events: Any) -> float:
-    as_rare = sum(events[: bit_length(count | 2) + 2])
-    return math.log10((total + 1) / (as_rare + 1)) * (1 if count else 2)
+def _rarity(level: int, total: int, events: Any) -> float:
+    as_rare = sum(events[: level + 2 if level > 2 else 4])
+    return math.log10((total + 1) / (as_rare + 1)) * (1 if level else 2)
 
 
 @step
@@ -145,9 +146,9 @@ def _is_full(count: int, total: int, size: int) -> bool:
 
 
 @step
-def _count(count: int, events: Any) -> None:
-    events[bit_length(count)] -= count
-    events[bit_length(count + 1)] += count + 1
+def _count(count: int, level: int, events: Any) -> None:
+    events[level] -= count
+    events[level + (count & count + 1 == 0)] += count + 1
 
 
 @kernel
@@ -169,13 +170,14 @@ def _observe_all(
         code, rarities[at] = codes[at], math.nan
         if code >= 0:
             count = counts[code]
-            rarities[at] = _rarity(count, total, events)
+            level = math.frexp(float(count))[1]
+            rarities[at] = _rarity(level, total, events)
             if learn:
                 if _is_full(count, total, size):
                     return at, size, total, leader
                 held[size], counts[code] = code, count + 1
                 size, total = size + (count == 0), total + 1
-                _count(count, events)
+                _count(count, level, events)
                 leader = code if count >= counts[leader] else leader
         commonest[at] = leader
     return len(codes), size, total, leader

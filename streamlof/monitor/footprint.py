@@ -5,11 +5,12 @@ replay evicts the same keys as the live run.
 """
 
 import array
+import functools
 import gc
 import sys
 import types
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numba
@@ -18,6 +19,8 @@ import numpy as np
 OBJECT, NUMBER, TEXT = 128, 32, 64  # bytes, apart from what it holds
 SLOT, ENTRY = 9, 48  # of a list, and of a dict or a set
 _NUMBERS = frozenset({float, int, bool, type(None)})
+_TEXTS = frozenset({str})
+_address = object.__hash__  # `id` would call every audit hook
 _SHARED = (
     type,
     types.ModuleType,
@@ -39,34 +42,58 @@ def footprint(root: object) -> int:
     waiting: list[Collection[Any]] = [(root,)]
     while waiting:
         items = waiting.pop()
-        if _NUMBERS.issuperset(map(type, items)):
+        kinds = set(map(type, items))
+        if kinds <= _NUMBERS:
             total += NUMBER * len(items)
-            continue
-        for item in items:
-            if type(item) is str:
-                total += TEXT + len(item) * (1 if item.isascii() else 4)
-            elif type(item) in _NUMBERS:
-                total += NUMBER
-            elif id(item) not in seen and not issubclass(type(item), _SHARED):
-                seen.add(id(item))
-                total += OBJECT + _own_bytes(item, waiting)
+        elif kinds == _TEXTS:
+            total += TEXT * len(items) + _characters("".join(items))
+        else:
+            kind: Any
+            for item in items:
+                if (kind := type(item)) in _NUMBERS:
+                    total += NUMBER
+                elif kind is str:
+                    total += TEXT + _characters(item)
+                elif (count := _counter(kind)) and (address := _address(item)) not in seen:
+                    seen.add(address)
+                    total += OBJECT + count(item, waiting)
     return total
 
 
-def _own_bytes(item: Any, waiting: list[Collection[Any]]) -> int:
-    """Those of its table or its buffer. What it refers to is added to `waiting`."""
-    kind = type(item)
+def _characters(text: str) -> int:
+    return len(text) * (1 if text.isascii() else 4)
+
+
+@functools.cache
+def _counter(kind: Any) -> Callable[[Any, list], int] | None:
+    """It gives the bytes of an object's own table or buffer, and lists what that refers to."""
+    if issubclass(kind, _SHARED):
+        return None
     if issubclass(kind, np.ndarray | array.array):
-        return item.itemsize * (len(item) if kind is array.array else item.size)
+        return _of_buffer
     if issubclass(kind, dict):
-        waiting += item.keys(), item.values()
-        return ENTRY * len(item)
-    if issubclass(kind, list | tuple | deque | set | frozenset):
-        waiting.append(item)
-        return len(item) * (ENTRY if issubclass(kind, set | frozenset) else SLOT)
+        return _of_dict
+    return _of_items if issubclass(kind, list | tuple | deque | set | frozenset) else _of_object
+
+
+def _of_buffer(item: Any, waiting: list) -> int:
+    return item.nbytes if isinstance(item, np.ndarray) else item.itemsize * len(item)
+
+
+def _of_dict(item: dict, waiting: list) -> int:
+    waiting += (item.keys(), item.values()) if item else ()
+    return ENTRY * len(item)
+
+
+def _of_items(item: Collection, waiting: list) -> int:
+    waiting += (item,) if item else ()
+    return len(item) * (ENTRY if isinstance(item, set | frozenset) else SLOT)
+
+
+def _of_object(item: object, waiting: list) -> int:
     if not hasattr(item, "__dict__"):
         waiting.append(gc.get_referents(item))
         return sys.getsizeof(item)
-    uncounted = getattr(kind, "uncounted", ())
+    uncounted = getattr(type(item), "uncounted", ())
     waiting.append([value for name, value in vars(item).items() if name not in uncounted])
     return SLOT * len(waiting[-1])

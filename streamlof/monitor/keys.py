@@ -14,6 +14,7 @@ from streamlof.monitor.stages import Recipe, Rules
 MAX_KEYS, MAX_MEMORY = 100_000, 4 << 30  # by default
 LEAST_ROOM = 8 << 20  # bytes that one key may take, whatever the bound
 SLACK = 1.08  # times the bound: what the models may have grown to before they are measured
+EVICTED_TO = 0.9  # times the bound, so that they need not be measured again at once
 MAX_KEY_CHARACTERS = 1_000
 
 
@@ -74,7 +75,8 @@ class Keys:
             if model.charged > max(self.max_memory, LEAST_ROOM):
                 self._evict(key)
                 self.outgrown += 1
-        while len(self.models) > (self.max_keys if self.memory <= self.max_memory else 1):
+        room = self.max_memory * (1 if self.memory <= self.max_memory else EVICTED_TO)
+        while len(self.models) > (self.max_keys if self.memory <= room else 1):
             self._evict(next(iter(self.models)))
         self.measured = self.memory
 

@@ -1,8 +1,9 @@
 """When one key's events come: which times to believe, and how long a gap is silence."""
 
 import math
+from array import array
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,7 +40,7 @@ ON_TIME = Beat()
 class Pulse(Stateful):
     """A jump ahead is believed once the next event, or the stream's clock, confirms it."""
 
-    times: list[float]  # during warm-up
+    times: Any  # during warm-up
     first: float = 0.0
     latest: float = 0.0
     resumed: float | None = None  # after its last silence
@@ -62,7 +63,13 @@ class Pulse(Stateful):
     scheduled = math.inf
 
     def __init__(self, lateness: float) -> None:
-        self.times, self.lateness, self.gaps = [], lateness, Ceiling()
+        self.times, self.lateness, self.gaps = array("d"), lateness, Ceiling()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"times": self.times.tolist()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"times": array("d", state["times"])})
 
     def beat(self, time: float, waited: float, learn: bool) -> Beat:
         """Take an event's time, for which the stream's clock has `waited` since the last."""
@@ -146,7 +153,7 @@ class Pulse(Stateful):
         self.step, self.mean_step = float(np.median(steps)), float(steps.mean())
         self.is_regular = bool(np.mean(np.diff(times) <= SHORT_STEP * self.step) <= SHORT_SHARE)
         self.floor = max(self.lateness, MISSED_STEPS * self.step)
-        self.calm, self.times = self.floor / GAPS.margin, []
+        self.calm, self.times = self.floor / GAPS.margin, array("d")
         self.absence = float(steps[steps > LONG_GAP * self.floor].sum())
         for start, gap in zip(ordered.tolist(), steps.tolist(), strict=False):
             if gap > self.calm:

@@ -126,4 +126,4 @@ def open_output(path: str, resume_at: int | None) -> Output:
 
 
 def _open_to_append(path: str) -> int:
-    return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
+    return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o640)

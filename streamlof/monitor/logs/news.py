@@ -200,23 +200,21 @@ class News(Stateful):
         self, line: Line, time: float, kinds: dict[Any, str], learn: bool
     ) -> list[tuple[float, Any]]:
         """The fields whose value is news."""
-        found = []
+        found: list[tuple[float, Any]] = []
+        values: list[tuple[float, Any]] = []  # of categories
         for field, text in line.texts.items():
             vocabulary = self.vocabularies.get(field)
             if vocabulary is None:
                 if not learn or field not in kinds or kinds[field] == "number":
                     continue
                 vocabulary = self.vocabularies[field] = Vocabulary(self.count, time)
-            if kinds.get(field) == "message":
-                is_new = is_telling = field in line.new_messages
-            elif is_new := vocabulary.is_new(text, learn):
-                is_telling = self._has_seen_the_usual(time)
-            if is_new:
-                if is_telling and vocabulary.is_settled(self.count, time):
-                    found.append((NOVELTY_RATIO, field))
+            is_message = kinds.get(field) == "message"
+            if field in line.new_messages if is_message else vocabulary.is_new(text, learn):
+                if vocabulary.is_settled(self.count, time):
+                    (found if is_message else values).append((NOVELTY_RATIO, field))
                 if learn:
                     vocabulary.note(self.count, time)
-        return found
+        return found + values if values and self._has_seen_the_usual(time) else found
 
     def finish(self, time: float, learn: bool, lines: int = 1) -> None:
         """Count lines, of which the earliest had this time."""

@@ -1,10 +1,11 @@
 """logfmt: `name=value` pairs with spaces between them."""
 
 import re
+from functools import lru_cache
 
 from streamlof.events.limits import MAX_FIELDS, TOO_MANY_FIELDS
 from streamlof.events.table import Event
-from streamlof.events.values import as_number
+from streamlof.events.values import LONGEST_NUMBER, as_number
 from streamlof.sources.fields import fold
 from streamlof.sources.formats.base import EventPerLine
 
@@ -36,7 +37,8 @@ class Logfmt(EventPerLine):
             if quoted:
                 event[name] = _unescape(quoted)
             elif equals:
-                event[name] = bare if name.casefold() in self.verbatim else _bare_value(bare)
+                is_text = len(bare) > LONGEST_NUMBER or name.casefold() in self.verbatim
+                event[name] = bare if is_text else _bare_value(bare)
             else:
                 event[name] = True
                 flags += 1
@@ -52,6 +54,7 @@ def _unescape(text: str) -> str:
     return ESCAPE.sub(lambda escape: ESCAPED.get(escape[1], escape[0]), text)
 
 
+@lru_cache(maxsize=4096)
 def _bare_value(text: str) -> str | float | None:
     if number := PLAIN_NUMBER.fullmatch(text):
         return float(text) if number[1] else int(text)
