@@ -11,6 +11,7 @@ import numpy as np
 from streamlof.detectors.adapter import is_ours
 from streamlof.monitor.findings import Finding, Observed
 from streamlof.monitor.first_rows import FirstRows
+from streamlof.monitor.logs.intervals import Context
 from streamlof.monitor.model import Model
 from streamlof.monitor.stages import Recipe, Rules, Stages
 
@@ -60,6 +61,7 @@ class Batch:
     # key's lines before it. Otherwise -1.
     severities: Any = field(default_factory=list)
     lines: Any = field(default_factory=list)
+    contexts: dict[Model, Context] = field(default_factory=dict)  # kept from line to line
     noted: list[Noted] = field(default_factory=list)
     signs: list[Observed] = field(default_factory=list)
     nows: Any = field(default_factory=list)  # the stream's time after each event, if it has one

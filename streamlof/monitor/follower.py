@@ -72,7 +72,8 @@ class Follower:
             if span:
                 span.add(line, fields)
             trusted = pulse.latest if pulse else float(log.news.lines)
-            context = self._context(key, model)
+            if not (context := batch.contexts.get(model)) or not context.is_warm:
+                context = batch.contexts[model] = self._context(key, model)
             severity, finding = log.read(line, trusted, fields, model.encoder.commonest, context)
             if severity or finding:
                 self._note_line(Noting(place, key, model, log.length), severity, finding, batch)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamlof.compiled.growing import FULL, capacity_for
+from streamlof.compiled.growing import capacity_for
 from streamlof.detectors.series.series import WARM_UP
 from streamlof.events.records import Event
 from streamlof.events.schema import FEATURE_KINDS
@@ -25,6 +25,7 @@ from streamlof.storage.state import Stateful, require, storable
 
 # The most bytes that a key in its warm-up takes: by itself, for a field, a number and a text.
 KEY_BYTES, FIELD_BYTES, NUMBER_BYTES, TEXT_BYTES = 8192, 2048, 48, 800
+STEP = 8  # events, for which one forecast holds
 DOUBLING = 8192  # events, within which a key that has warmed up at most doubles in size
 
 
@@ -87,10 +88,7 @@ class Model(Stateful):
         if self.stages is None:
             row = NUMBER_BYTES * len(fields) + TEXT_BYTES * len(self.encoder.rarities)
             return size + FIELD_BYTES * (len(fields) - had) + row * (events - then)
-        growth = 1 + (events - then) / min(max(then, 1), DOUBLING)
-        if then < FULL:
-            growth = max(growth, capacity_for(events) / capacity_for(then))
-        return int(size * growth * max((len(fields) + 1) / (had + 1), 1.0))
+        return _forecast(self.size, events + -events % STEP * (events > then), len(fields))
 
     def build_stages(self, recipe: Recipe, rules: Rules) -> Stages:
         """Have the stages and the log learn the first rows, and take the next as they come."""
@@ -186,3 +184,12 @@ class Model(Stateful):
             np.ascontiguousarray(rows[:-1, kept]), times[:-1], recipe, Rules(math.inf), True
         )
         return [row[column] for column in kept]
+
+
+@functools.lru_cache(maxsize=1024)
+def _forecast(measured: tuple[int, int, int], events: int, fields: int) -> int:
+    """A model grows at most in step with its events and its fields, but its arrays double."""
+    size, then, had = measured
+    growth = 1 + (events - then) / min(max(then, 1), DOUBLING)
+    growth = max(growth, capacity_for(events) / capacity_for(then))
+    return int(size * growth * max((fields + 1) / (had + 1), 1.0))
