@@ -209,7 +209,7 @@ def print_growth() -> None:
         runs = []
         for window in (10_000, 100_000):
             model, rows = IncrementalLOF(20, window), mixture(2 * window + 50_000, width)
-            model.score_learn_many(rows[: 2 * window])
+            model.score_learn_rows(tuple(as_dicts(rows[:1])[0]), rows[: 2 * window])
             runs.append((peers.one_by_one(model), as_dicts(rows[2 * window :])))
         small, large = in_turns(*runs)
         print_row([width, small, large, large / small])

@@ -3,12 +3,13 @@
 import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 
 from streamlof.compiled import kernel
-from streamlof.events.records import Event
+from streamlof.events.records import Event, flatten
 from streamlof.events.schema import guess_kind, last_word
 from streamlof.events.table import Coded
 from streamlof.features import parameters
@@ -80,28 +81,37 @@ class Lines:
         self.codes = np.array([column.codes for column in self.texts.values()])
 
     def event_at(self, at: int) -> Event:
-        return self.events[self.places.item(at)]
+        return flatten(self.events[self.places.item(at)])
 
     def line(self, at: int) -> Line:
         line = Line()
         line.texts = {field: text for field, texts in self.texts.items() if (text := texts[at])}
-        (line.numbers,) = self.numbers_of([at])
+        if self.has_numbers[at]:
+            row = zip(self.names, self.numbers[at].tolist(), strict=True)
+            line.numbers = {name: value for name, value in row if value == value}
         return line
 
     def numbers_of(self, lines: list[int]) -> list[dict[Any, float]]:
-        rows, names, has_numbers = self.numbers[lines].tolist(), self.names, self.has_numbers
-        return [
-            {name: x for name, x in zip(names, row) if x == x} if has_numbers[at] else {}  # noqa: B905
-            for at, row in zip(lines, rows, strict=True)
-        ]
+        rows: list[dict[Any, float]] = [{} for _ in lines]
+        for name, places, values in self._known(lines):
+            for place, value in zip(places, values, strict=True):
+                rows[place][name] = value
+        return rows
 
     def columns_of(self, lines: list[int]) -> dict[Any, list[float]]:
         """The same numbers, by field."""
-        rows = self.numbers[[at for at in lines if self.has_numbers[at]]]
-        columns = rows.T.tolist()
-        if self.has_gaps:
-            columns = [[value for value in column if value == value] for column in columns]
-        return {name: column for name, column in zip(self.names, columns, strict=True) if column}
+        return {name: values for name, _, values in self._known(lines)}
+
+    def _known(self, lines: list[int]) -> Iterator[tuple[Any, Sequence[int], list[float]]]:
+        """Each field that has numbers in these lines, where among them, and the numbers."""
+        columns = self.numbers[lines].T
+        if not self.has_gaps and all(map(self.has_numbers.__getitem__, lines)):
+            return zip(self.names, repeat(range(len(lines))), columns.tolist() if lines else ())
+        is_known = (columns == columns) & np.array([self.has_numbers[at] for at in lines], bool)
+        places, values = is_known.nonzero()[1].tolist(), columns[is_known].tolist()
+        spans = pairwise([0, *is_known.sum(axis=1).cumsum().tolist()])
+        named = zip(self.names, spans, strict=True)
+        return ((name, places[a:b], values[a:b]) for name, (a, b) in named if a < b)
 
     def tallies(self, lines: list[int]) -> Iterator[tuple[Any, dict[str, int]]]:
         """How often each field has each value in these lines, in order of first appearance."""

@@ -12,7 +12,7 @@ from streamlof.events.frames import INDEX
 from streamlof.events.limits import BadEvent
 from streamlof.events.records import Event, flatten
 from streamlof.events.secrets import Masked
-from streamlof.events.table import Table
+from streamlof.events.table import TABLE_CELLS, Table
 from streamlof.events.times import parse_time, parse_times
 from streamlof.features.encoder import Oddity
 from streamlof.features.lines import Lines
@@ -28,6 +28,7 @@ from streamlof.monitor.tables import Columns, NotByColumns, as_columns, coded, o
 
 # These bound the working memory of a batch that is encoded event by event.
 MAX_EVENTS, MAX_CELLS = 16_384, 1 << 19
+FIRST_EVENTS = 1024  # which show how wide a table of the next would be
 COLUMNAR_RUN = 12  # events of one key, from which they are encoded faster together
 
 
@@ -45,8 +46,19 @@ class Intake(Follower):
 
     def batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
         """Encode by columns where possible, once the first rows have shown what the fields are."""
-        table = None
-        if len(events) >= COLUMNAR_RUN * (len(self.keys.models) + 1):
+        start = 0
+        while start < len(events):
+            latest = self._latest()
+            end = start + (
+                TABLE_CELLS // (len(latest.encoder.kinds) + 1) if latest else FIRST_EVENTS
+            )
+            yield from self._batches(events[start:end])
+            start = end
+
+    def _batches(self, events: Sequence[Event]) -> Iterator[tuple[Sequence[Event], Batch]]:
+        table, latest = None, self._latest()
+        has_messages = latest is not None and latest.encoder.templates
+        if len(events) >= COLUMNAR_RUN * (len(self.keys.models) + 1) and not has_messages:
             table = events if isinstance(events, Table) else as_columns(events)
         start, step = 0, 4 if table else MAX_EVENTS
         while start < len(events):
@@ -56,6 +68,9 @@ class Intake(Follower):
             batch = self._by_events(piece := events[start : start + step])
             yield piece, batch
             start, step = start + len(batch.index) + len(batch.rejected), min(step * 4, MAX_EVENTS)
+
+    def _latest(self) -> Model | None:
+        return next(reversed(self.keys.models.values()), None)
 
     def take(self, event: Event, position: int, batch: Batch, latest: dict[Model, Run]) -> int:
         """Add an event to a batch that has these latest runs, or raise BadEvent.

@@ -1,7 +1,6 @@
 """The monitor, which replay, live monitoring and Spark all drive."""
 
 import functools
-import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from streamlof.events.frames import (
     with_index,
 )
 from streamlof.events.records import Event
-from streamlof.events.secrets import Masked, Secrets
+from streamlof.events.secrets import Masked
 from streamlof.events.table import Table, chunks
 from streamlof.events.times import parse_time
 from streamlof.features.spans import AUTO
@@ -28,14 +27,14 @@ from streamlof.monitor.intake import Intake
 from streamlof.monitor.keys import MAX_KEYS, MAX_MEMORY, Keys
 from streamlof.monitor.ledger import Ledger
 from streamlof.monitor.model import Model
-from streamlof.monitor.results import Counts, Due, IncidentRecord, Result, Results
+from streamlof.monitor.overview import Overview
+from streamlof.monitor.results import Due, Result, Results
 from streamlof.monitor.retuning import retune
 from streamlof.monitor.setup import Setup
 from streamlof.monitor.stages import Recipe, Rules
 from streamlof.monitor.thresholds import Thresholds
 from streamlof.monitor.verdicts import Conclusion
 from streamlof.storage.state import Stateful, plain, require, storable, typed
-from streamlof.text import counted
 
 SLIPS = dict.fromkeys(("learn_one", "score_one"), "process(event)") | dict.fromkeys(
     ("fit", "predict", "fit_predict", "learn_many", "score_many", "score_learn_many"),
@@ -58,7 +57,7 @@ class MonitorState(TypedDict):
 
 
 @storable
-class Monitor(Stateful):
+class Monitor(Overview, Stateful):
     """Scores raw events with one model for each key, and raises alerts with their causes.
 
     A key's results depend on its own events and the seed, and on other keys only for the time.
@@ -124,16 +123,14 @@ class Monitor(Stateful):
         max_memory: int = MAX_MEMORY,
     ) -> None:
         given = {name: value for name, value in locals().items() if name != "self"}
-        self._setup: Setup = Setup(given)
+        self._setup = Setup(given)
         setup = self._setup
         limits = setup.parameters["max_keys"], setup.parameters["max_memory"]
-        self._keys: Keys = Keys(*limits, Clock(setup.recipe.interval))
-        self._ledger: Ledger = Ledger(setup.has_clock)
-        self._intake: Intake = Intake(setup, self._keys, self._ledger.cases)
-        self._events: int = 0
-        self._alerts: int = 0
-        self._incidents: int = 0
-        self._lock: Any = threading.RLock()
+        self._keys = Keys(*limits, Clock(setup.recipe.interval))
+        self._ledger = Ledger(setup.has_clock)
+        self._intake = Intake(setup, self._keys, self._ledger.cases)
+        self._events = self._alerts = self._incidents = 0
+        self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
         with self.held_still() as state:
@@ -174,30 +171,11 @@ class Monitor(Stateful):
             require(is_timed == self._setup.recipe.timed, "a key disagrees about time")
             self._keys.touch(key, model)
 
-    def __repr__(self) -> str:
-        given = [f"{name}={value!r}" for name in ("key", "time") if (value := getattr(self, name))]
-        counts, settings = self.counts, ", ".join([*given, f"threshold={self.threshold:g}"])
-        seen = f"{counted(counts.events, 'event')}, {counted(counts.alerts, 'alert')}"
-        keys = f"{counted(counts.keys, 'key')} ({counts.warming_up:,} warming up)"
-        return f"<Monitor({settings}): {seen}, {len(self._ledger.firing):,} firing, {keys}>"
-
     if not TYPE_CHECKING:  # or any attribute would pass the type checker
 
         def __getattr__(self, name: str) -> Any:
             fix = f": it scores and learns in one call, {SLIPS[name]}" if name in SLIPS else ""
             raise AttributeError(f"a Monitor has no attribute {name!r}{fix}", name=name, obj=self)
-
-    @property
-    def key(self) -> Any:
-        return self._setup.parameters["key"]
-
-    @property
-    def time(self) -> Any:
-        return self._setup.parameters["time"]
-
-    @property
-    def seed(self) -> Any:
-        return self._setup.parameters["seed"]
 
     @property
     def threshold(self) -> float:
@@ -207,90 +185,6 @@ class Monitor(Stateful):
     @threshold.setter
     def threshold(self, threshold: float) -> None:
         self.retune(threshold=threshold)
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The configuration as plain values. Monitors with equal settings give equal results."""
-        return self._setup.settings
-
-    @property
-    def counts(self) -> Counts:
-        models = self._keys.models.values()
-        warming_up = sum(model.warming_up for model in models)
-        totals = self._events, self._alerts, self._incidents
-        return Counts(*totals, len(models), self._keys.evicted, warming_up)
-
-    @property
-    def late(self) -> int:
-        """How many events had a time too far out of order to count towards an interval."""
-        return self._keys.clock.late
-
-    @property
-    def unusable(self) -> int:
-        """How many values were taken as unknown, such as text among numbers."""
-        return self._intake.unusable
-
-    @property
-    def is_crowded(self) -> bool:
-        """Whether the models may take more than half of `max_memory`."""
-        return 2 * self._keys.memory > self._keys.max_memory
-
-    @property
-    def outgrown(self) -> int:
-        """How many keys this object has evicted because each alone was beyond `max_memory`."""
-        return self._keys.outgrown
-
-    @property
-    def now(self) -> float | None:
-        """The stream's time in epoch seconds, once a key has warmed up."""
-        return self._keys.clock.now
-
-    @property
-    def intervals(self) -> dict[Any, float]:
-        """The length in seconds of the spans of each key that has them."""
-        logs = ((key, model.log.intervals) for key, model in self._keys.models.items())
-        return {key: intervals.length for key, intervals in logs if intervals}
-
-    @property
-    def open_incidents(self) -> list[IncidentRecord]:
-        """Those that are firing, the oldest first."""
-        with self._lock:
-            return self._ledger.records(self.now)
-
-    @property
-    def keys(self) -> list[Any]:
-        """Those that have a model, the one seen last first."""
-        return list(reversed(self._keys.models))
-
-    @property
-    def last_time(self) -> float | None:
-        """That of the event which was read last."""
-        return None if math.isnan(time := self._intake.last_time) else time
-
-    @property
-    def secrets(self) -> Secrets:
-        return self._setup.recipe.secrets
-
-    def threshold_of(self, key: Any) -> float:
-        return self._setup.thresholds.of(key)
-
-    def describe(self) -> dict[Any, dict[str, Any]]:
-        """What was made of each field: its `kind`, and the `features` that the detector gets.
-
-        Where keys differ, the one with the most events speaks.
-        """
-        fields: dict[Any, dict[str, Any]] = {}
-        for model in sorted(self._keys.models.values(), key=lambda model: -model.encoder.count):
-            if not model.encoder.kinds.keys() <= fields.keys():
-                fields = model.describe(self._setup.recipe) | fields
-        return dict(sorted(fields.items(), key=lambda field: str(field[0])))
-
-    def describe_keys(self) -> dict[Any, dict[str, Any]]:
-        """How far each key has warmed up, and its threshold."""
-        models = self._keys.models
-        return {
-            key: models[key].progress() | {"threshold": self.threshold_of(key)} for key in self.keys
-        }
 
     def clone(self) -> "Monitor":
         """A monitor with the same settings that has seen nothing."""
@@ -322,12 +216,6 @@ class Monitor(Stateful):
             key = self._ledger.cases.judge(incident, verdict).key
             if pulse := self._keys.clock.pulses.get(key):
                 pulse.bounds = self._intake.patience_of(key)
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        """By incident."""
-        judged = self._ledger.cases.judged.values()
-        return {id: str(case.verdict) for cases in judged for id, case in cases.items()}
 
     @contextmanager
     def trying(self, thresholds: Iterable[float]) -> Iterator[None]:

@@ -43,8 +43,9 @@ def _check(old: Settings, new: Settings, recipe: Recipe, keys: Keys) -> None:
 
 
 def _apply(old: Settings, new: Settings, recipe: Recipe, keys: Keys, ledger: Ledger) -> None:
-    keys.max_keys, keys.max_memory = new["max_keys"], new["max_memory"]
-    keys.measure()
+    if (keys.max_keys, keys.max_memory) != (new["max_keys"], new["max_memory"]):
+        keys.max_keys, keys.max_memory = new["max_keys"], new["max_memory"]
+        keys.measure()
     masks_more = set(new["redact"]) - set(old["redact"]) or set(old["reveal"]) - set(new["reveal"])
     if any(old[name] != new[name] for name in ("fields", "redact", "reveal", "rises", "falls")):
         for model in keys.models.values():

@@ -1,15 +1,16 @@
 """Encoding events column by column, which is the quick way in for those that hold no surprise."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamlof.events.limits import MAX_MAGNITUDE
-from streamlof.events.records import SCALARS, Event
-from streamlof.events.table import Coded, Column, Table, as_list
+from streamlof.events.limits import MAX_MAGNITUDE, BadEvent
+from streamlof.events.records import SCALARS, Event, flatten
+from streamlof.events.table import TABLE_CELLS, Coded, Column, Table, as_list
 from streamlof.events.values import as_number, as_text, is_missing
 from streamlof.features.encoder import Encoder
 from streamlof.features.kinds import MOST_NUMBERS
@@ -64,7 +65,7 @@ class Columns:
             raise NotByColumns
         if len(encoder.columns) > 4 * len(self.table.columns) + 16:  # which would be mostly empty
             raise NotByColumns
-        rows, texts = np.full((len(places), len(encoder.columns)), np.nan), {}
+        rows, texts = np.full((len(encoder.columns), len(places)), np.nan).T, {}
         for name in self.table.columns:
             kind = encoder.kinds.get(name)
             if kind == "number":
@@ -84,10 +85,9 @@ class Columns:
     def _as_numbers(self, name: Any) -> np.ndarray:
         if name not in self._numbers:
             values = self.table.columns[name]
-            if not isinstance(values, np.ndarray) and _NUMBERS.issuperset(map(type, values)):
-                with suppress(OverflowError):
-                    values = np.array(as_list(values), float)
-            if not isinstance(values, np.ndarray) or (np.abs(values) > MAX_MAGNITUDE).any():
+            if not isinstance(values, np.ndarray):
+                values = _numbers_in(values)
+            if (np.abs(values) > MAX_MAGNITUDE).any():
                 raise NotByColumns
             self._numbers[name] = values
         return self._numbers[name]
@@ -119,15 +119,39 @@ def observe(encoder: Encoder, rows: np.ndarray, texts: dict[Any, Coded], learn: 
 
 
 def as_columns(events: Sequence[Event]) -> Table | None:
-    """Dicts that all have the same fields as a table, or else None."""
-    if set(map(type, events)) != {dict} or set(map(len, events)) != {len(events[0])}:
+    """Dicts as a table of their flat fields, unless one is bad or that would be too large."""
+    if set(map(type, events)) != {dict}:
         return None
-    if not events[0] or not SCALARS.issuperset(map(type, events[0].values())):
-        return None
-    try:
-        return Table({name: list(map(operator.itemgetter(name), events)) for name in events[0]})
-    except KeyError:
-        return None
+    first = events[0]
+    if set(map(len, events)) == {len(first)} and SCALARS.issuperset(map(type, first.values())):
+        with suppress(KeyError):
+            return Table({name: list(map(operator.itemgetter(name), events)) for name in first})
+    found: dict[Any, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], [None]))
+    with suppress(BadEvent):
+        for at, event in enumerate(events):
+            for name, value in flatten(event).items():
+                places, values = found[name]
+                places.append(at)
+                values.append(value)
+        if len(found) * len(events) <= 2 * TABLE_CELLS:
+            return Table({name: _scattered(*own, len(events)) for name, own in found.items()})
+    return None
+
+
+def _numbers_in(column: list | Coded) -> np.ndarray:
+    if isinstance(column, Coded):
+        return _numbers_in(column.values)[column.codes]
+    if _NUMBERS.issuperset(map(type, column)):
+        with suppress(OverflowError):
+            return np.array(column, float)
+    raise NotByColumns
+
+
+def _scattered(places: list[int], values: list[Any], length: int) -> Coded:
+    """`values` begin with the None of all other places."""
+    column = Coded(values, np.zeros(length, np.int64))
+    column.codes[places] = np.arange(1, len(values))
+    return column.merged() if set(map(type, values)) == {str, type(None)} else column
 
 
 def _may_change(doubt: int, texts: Coded) -> bool:

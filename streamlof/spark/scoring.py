@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 STATE = "settings string, latest double, size long, monitor binary"
 TUNING = ("threshold", "thresholds", "rises", "falls", "redact", "reveal")  # it may change
-UNUSED_SETTINGS = ("max_keys", "max_memory", *TUNING)  # a monitor never evicts its only key
+UNUSED_SETTINGS = ("max_keys", "max_memory", *TUNING)  # each monitor has one key
 PARCEL_ROWS = 16_384
 PLAIN_VERDICTS = verdicts.schema(spans=False, incidents=False)
 

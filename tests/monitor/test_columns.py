@@ -31,14 +31,23 @@ def web_log(count, rate, hosts, seed=0):
         }
 
 
+def ragged(events):
+    """Without the missing values, and with some fields nested, as in a JSON log."""
+    present = ({name: value for name, value in e.items() if value is not None} for e in events)
+    return [{"http": {"status": e.pop("status"), "token": "t1"}, **e} for e in present]
+
+
 def outcome(results):
     arrays = [getattr(results, name).tolist() for name in ("score", "severity", "incident")]
     return arrays, [each.to_json() for each in (*results.alerts, *results.incidents)]
 
 
-@pytest.mark.parametrize(("rate", "hosts"), [(0.05, 1), (3, 1), (60, 1), (2, 4)])
+SLOW = [pytest.param(*each, marks=pytest.mark.slow) for each in [(0.05, 1), (60, 1), (2, 4)]]
+
+
+@pytest.mark.parametrize(("rate", "hosts"), [(3, 1), *SLOW])
 @pytest.mark.parametrize("ignore", [[], ["client", "agent"]])
-@pytest.mark.parametrize("form", [list, transposed])
+@pytest.mark.parametrize("form", [list, transposed, ragged])
 def test_columns_equal_lines(rate, hosts, ignore, form, monkeypatch):
     events, taken = list(web_log(25_000, rate, hosts)), []
     pieces = [(events[at : at + 3100], at != 18_600) for at in range(0, len(events), 3100)]

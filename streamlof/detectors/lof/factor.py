@@ -16,6 +16,7 @@ from streamlof.detectors.lof.lists import Neighborhood
 AWAY_FROM_THE_ONLY_LOCATION = 100.0
 HIGHEST = 1e300
 SPARSE_FROM, LEAST_EVENTS = 96, 64  # features and events, from which a sparse space may pay
+EVENTS_PER_FEATURE = 200  # beyond which a tree may gain more, by skipping events
 SPARSE, DENSE = 1 / 24, 1 / 12  # shares of values that are not 0
 
 
@@ -98,6 +99,7 @@ class OutlierFactor(Model):
             return None
         share = DENSE if was_sparse else SPARSE
         is_sparse = window.nonzeros().sum() < window.count * window.width * share
+        is_sparse = is_sparse and window.count <= EVENTS_PER_FEATURE * window.width
         if is_sparse == was_sparse:
             return None
         better = (SparseSpace if is_sparse else VectorSpace)(space.metric, scale=False)
