@@ -31,7 +31,8 @@ class Rows(NamedTuple):
 
     def check(self) -> None:
         """Raise for the first value that is out of range."""
-        for index, feature in np.argwhere(np.abs(self.values) > LARGEST)[:1]:
+        if np.count_nonzero(is_beyond := np.abs(self.values) > LARGEST):
+            index, feature = np.argwhere(is_beyond)[0]
             row = index if len(self.values) > 1 else None
             number(self.names[feature], self.values[index, feature].item(), row)
 
@@ -39,6 +40,8 @@ class Rows(NamedTuple):
 def number(name: Hashable, value: Any, row: int | None = None) -> float:
     if type(value) is float and not abs(value) > LARGEST:
         return value
+    if type(value) is int and abs(value) <= LARGEST:
+        return float(value)
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return math.nan
     feature = f"feature {name!r}" if row is None else f"feature {name!r} in row {row}"
