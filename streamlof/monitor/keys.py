@@ -111,7 +111,7 @@ class Keys:
             self._drop_built()
 
     def _drop_built(self) -> None:
-        """The newest go first: under keys that take turns, dropping the oldest would keep none."""
+        """Newer ones go first, but for the newest. If keys take turns, the oldest is needed next."""
         while self.memory + self._built_bytes > self.max_memory and len(self._built) > 1:
             newest, newest_size = self._built.popitem()
             rows, size = self._built.popitem()
