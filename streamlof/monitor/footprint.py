@@ -7,6 +7,7 @@ replay evicts the same keys as the live run.
 import array
 import functools
 import gc
+import inspect
 import sys
 import types
 from collections import deque
@@ -94,6 +95,18 @@ def _of_object(item: object, waiting: list) -> int:
     if not hasattr(item, "__dict__"):
         waiting.append(gc.get_referents(item))
         return sys.getsizeof(item)
-    uncounted = getattr(type(item), "uncounted", ())
-    waiting.append([value for name, value in vars(item).items() if name not in uncounted])
+    kind: Any = type(item)
+    uncounted, fields = getattr(kind, "uncounted", ()), _defaults(kind) | vars(item)
+    waiting.append([value for name, value in fields.items() if name not in uncounted])
     return SLOT * len(waiting[-1])
+
+
+@functools.cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    """An object that has been loaded has its own copies of these, and must not seem larger."""
+    own = vars(kind)
+    return {
+        name: own[name]
+        for name in inspect.get_annotations(kind)
+        if name in own and type(own[name]) in _NUMBERS
+    }

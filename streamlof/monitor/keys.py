@@ -111,7 +111,7 @@ class Keys:
             self._drop_built()
 
     def _drop_built(self) -> None:
-        """Newer ones go first, but for the newest. If keys take turns, the oldest is needed next."""
+        """Newer ones go first, but for the newest: among keys in turn, the oldest comes next."""
         while self.memory + self._built_bytes > self.max_memory and len(self._built) > 1:
             newest, newest_size = self._built.popitem()
             rows, size = self._built.popitem()
