@@ -12,7 +12,7 @@ Event = dict[str, Any]
 
 LIST_CHUNK = 65_536  # events
 TABLE_CELLS = 1 << 21
-_NUMBERS = frozenset({float, int, bool, type(None)})
+NUMBERS = frozenset({float, int, bool, type(None)})
 
 
 class Coded(Sequence[Any]):
@@ -141,7 +141,7 @@ def transposed(events: Sequence[Mapping], absent: Any = None, verbatim: Sequence
     columns: dict[Any, Column] = {}
     for name in dict.fromkeys(itertools.chain.from_iterable(events)):
         columns[name] = values = [event.get(name, absent) for event in events]
-        if name not in verbatim and _NUMBERS.issuperset(map(type, values)):
+        if name not in verbatim and NUMBERS.issuperset(map(type, values)):
             with suppress(OverflowError):
                 columns[name] = np.array(values, float)
     return Table(columns)

@@ -17,9 +17,10 @@ from typing import Any
 import numba
 import numpy as np
 
+from streamlof.events.table import NUMBERS
+
 OBJECT, NUMBER, TEXT = 128, 32, 64  # bytes, apart from what it holds
 SLOT, ENTRY = 9, 48  # of a list, and of a dict or a set
-_NUMBERS = frozenset({float, int, bool, type(None)})
 _TEXTS = frozenset({str})
 _address = object.__hash__  # `id` would call every audit hook
 _SHARED = (
@@ -44,14 +45,14 @@ def footprint(root: object) -> int:
     while waiting:
         items = waiting.pop()
         kinds = set(map(type, items))
-        if kinds <= _NUMBERS:
+        if kinds <= NUMBERS:
             total += NUMBER * len(items)
         elif kinds == _TEXTS:
             total += TEXT * len(items) + _characters("".join(items))
         else:
             kind: Any
             for item in items:
-                if (kind := type(item)) in _NUMBERS:
+                if (kind := type(item)) in NUMBERS:
                     total += NUMBER
                 elif kind is str:
                     total += TEXT + _characters(item)
@@ -108,5 +109,5 @@ def _defaults(kind: Any) -> dict[str, Any]:
     return {
         name: own[name]
         for name in inspect.get_annotations(kind)
-        if name in own and type(own[name]) in _NUMBERS
+        if name in own and type(own[name]) in NUMBERS
     }

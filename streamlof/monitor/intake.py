@@ -23,7 +23,6 @@ from streamlof.monitor.keys import Keys, as_key
 from streamlof.monitor.logs.news import MAX_NUMBERS
 from streamlof.monitor.model import Model
 from streamlof.monitor.setup import Setup
-from streamlof.monitor.stages import Stages
 from streamlof.monitor.tables import Columns, NotByColumns, as_columns, coded, observe, places_of
 
 # These bound the working memory of a batch that is encoded event by event.
@@ -128,12 +127,11 @@ class Intake(Follower):
         if len(rows) == WARM_UP:
             self._build_stages(key, model)
 
-    def _build_stages(self, key: Any, model: Model) -> Stages:
+    def _build_stages(self, key: Any, model: Model) -> None:
         rows = model.first_rows
         assert rows is not None
-        stages = model.build_stages(self.recipe, self.rules(key))
+        model.build_stages(self.recipe, self.rules(key))
         self.keys.release(rows)
-        return stages
 
     def _time_of(self, fields: Event) -> float:
         if self.time == INDEX and INDEX not in fields and not math.isnan(self.last_time):

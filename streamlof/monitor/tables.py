@@ -10,13 +10,11 @@ import numpy as np
 
 from streamlof.events.limits import MAX_MAGNITUDE, BadEvent
 from streamlof.events.records import SCALARS, Event, flatten
-from streamlof.events.table import TABLE_CELLS, Coded, Column, Table, as_list
+from streamlof.events.table import NUMBERS, TABLE_CELLS, Coded, Column, Table, as_list
 from streamlof.events.values import as_number, as_text, is_missing
 from streamlof.features.encoder import Encoder
 from streamlof.features.kinds import MOST_NUMBERS
 from streamlof.monitor.stages import Recipe
-
-_NUMBERS = frozenset({float, int, bool, type(None)})
 
 
 class NotByColumns(Exception):
@@ -141,7 +139,7 @@ def as_columns(events: Sequence[Event]) -> Table | None:
 def _numbers_in(column: list | Coded) -> np.ndarray:
     if isinstance(column, Coded):
         return _numbers_in(column.values)[column.codes]
-    if _NUMBERS.issuperset(map(type, column)):
+    if NUMBERS.issuperset(map(type, column)):
         with suppress(OverflowError):
             return np.array(column, float)
     raise NotByColumns

@@ -12,10 +12,10 @@ from streamlof.events.records import Event
 from streamlof.events.secrets import names, patterns
 from streamlof.events.secrets.names import Secrecy
 from streamlof.events.secrets.patterns import MASK
+from streamlof.events.table import NUMBERS
 from streamlof.events.values import as_text, is_missing, is_number
 
 CACHED, CACHED_LENGTH = 4096, 400  # names or texts, and the characters of one
-_NUMBERS = frozenset({float, int, bool, type(None)})
 _PSEUDONYM = re.compile(r"\*\*\*[0-9a-f]{16}$")
 
 
@@ -48,7 +48,7 @@ class Secrets:
                 shown = self.value(f"{prefix}{name}" if prefix else name, value)
                 if len(self._ordinary) < CACHED * 4 and self._secrecy(name) is Secrecy.NONE:
                     self._ordinary.add(name)
-            elif (kind := type(value)) in _NUMBERS or (
+            elif (kind := type(value)) in NUMBERS or (
                 kind is str and len(value) <= CACHED_LENGTH and self._short_text(value) == value
             ):
                 continue
@@ -71,7 +71,7 @@ class Secrets:
             return value
         if _is_secret(value, secrecy):
             return self._keyed(name, value, MASK)
-        if type(value) in _NUMBERS:
+        if type(value) in NUMBERS:
             return value
         text = value if type(value) is str else as_text(value)
         return value if (masked := self.text(text)) == text else self._keyed(name, value, masked)
